@@ -16,6 +16,7 @@ import platformdirs
 
 from stopline_host.config.chips import Model
 from stopline_host.errors import StoplineError
+from stopline_host.files import write_whole
 
 VERSION = (1, 25, 0)
 IMAGES_URL = "https://micropython.org/resources/firmware/"
@@ -62,9 +63,8 @@ def official_image(model: Model) -> Path:
     if _SHA256.get(model.image, digest) != digest:
         raise StoplineError(f"the download of {name} is not the official file; try again")
     _check_image(data, name, model)
-    draft = path.with_suffix(f".{os.getpid()}")
-    draft.write_bytes(data)
-    return draft.replace(path)
+    write_whole(path, data)
+    return path
 
 
 def read_image(path: Path, model: Model) -> bytes:

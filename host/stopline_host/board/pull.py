@@ -1,6 +1,5 @@
 """Download a board's runs."""
 
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pathlib import Path
 from stopline.store import QUIET_NEEDS_BYTES
 from stopline_host.board.session import Board, fingerprint
 from stopline_host.errors import StoplineError
+from stopline_host.files import write_whole
 
 _RUN = re.compile(r"/runs/([\w-]+)\.stoplog")
 
@@ -40,7 +40,8 @@ def pull_runs(
         for number in count(1):
             local = folder / f"{stem}{f'-{number}' if number > 1 else ''}.stoplog"
             if new := not local.exists():
-                _save(local, board.read(path, lambda more: progress(more, total)))
+                folder.mkdir(parents=True, exist_ok=True)
+                write_whole(local, board.read(path, lambda more: progress(more, total)))
                 break
             if local.stat().st_size == size and (
                 fingerprint(local.read_bytes()) == board.fingerprints([path])[path]
@@ -57,16 +58,6 @@ def lacks_room(board: Board) -> bool:
     """Whether the recorder is leaving driving out. A run with no file cannot say so itself."""
     block_bytes, _, _, free_blocks, *_ = board.evaluate("tuple(os.statvfs('/'))")
     return bool(block_bytes * free_blocks < QUIET_NEEDS_BYTES)
-
-
-def _save(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".part")
-    with draft.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 def describe_pull(pulled: list[Pulled], deleted: bool) -> str:

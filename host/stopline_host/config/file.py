@@ -3,6 +3,7 @@
 import copy
 import difflib
 import json
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -14,6 +15,7 @@ from pydantic import ValidationError
 
 from stopline_host.config.schema import FORMAT, RobotConfig, Table
 from stopline_host.errors import StoplineError
+from stopline_host.files import write_whole
 from stopline_host.text import read_text
 
 DEFAULT_PATH = Path("robot.toml")
@@ -53,7 +55,7 @@ def parse_robot(table: Mapping[str, Any], source: str | Path = DEFAULT_PATH) -> 
 
 def write_robot(path: Path, config: RobotConfig) -> None:
     """Write a file in which every key has its comment, and unused keys are commented out."""
-    _replace(path, "\n".join(_lines(config, "")) + "\n")
+    _write(path, "\n".join(_lines(config, "")) + "\n")
 
 
 def edit_robot(path: Path, changes: Mapping[str, Any]) -> RobotConfig:
@@ -69,7 +71,7 @@ def edit_robot(path: Path, changes: Mapping[str, Any]) -> RobotConfig:
         table[key] = value
     text = tomlkit.dumps(document)
     config = _parse_text(text, path)
-    _replace(path, text)
+    _write(path, text)
     return config
 
 
@@ -82,6 +84,10 @@ def _read(path: Path) -> str:
     return read_text(path)
 
 
+def _write(path: Path, text: str) -> None:
+    write_whole(path, text.replace("\n", os.linesep).encode())
+
+
 def _parse_text(text: str, path: Path) -> RobotConfig:
     try:
         return parse_robot(tomllib.loads(text), path)
@@ -92,13 +98,6 @@ def _parse_text(text: str, path: Path) -> RobotConfig:
             f"{path}: {error} in {line!r:.50}; write each key once, like left = [6, 7], "
             'sensor = "hc-sr04", margin_m = 0.2 or left_reversed = true'
         ) from None
-
-
-def _replace(path: Path, text: str) -> None:
-    path = path.resolve()
-    draft = path.with_name(path.name + ".new")
-    draft.write_text(text, encoding="utf-8")
-    draft.replace(path)
 
 
 def _table_in(annotation: Any) -> type[Table] | None:

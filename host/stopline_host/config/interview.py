@@ -8,6 +8,7 @@ import typer
 from stopline_host.config.chips import MODELS
 from stopline_host.config.file import KITS, kit_table
 from stopline_host.errors import StoplineError
+from stopline_host.wording import choose
 
 OWN = "own"
 
@@ -66,9 +67,4 @@ def _own_parts() -> dict[str, Any]:
 
 
 def _choose(question: str, choices: Iterable[str]) -> str:
-    numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
-    print(question, *(f"  {number}  {choice}" for number, choice in numbered.items()), sep="\n")
-    while True:
-        answer = str(typer.prompt("Number or name")).strip().lower()
-        if (answer := numbered.get(answer, answer)) in numbered.values():
-            return answer
+    return choose(question, choices, lambda: typer.prompt("Number or name"))

@@ -21,11 +21,12 @@ from stopline_host.evaluation.examples import Examples
 from stopline_host.evaluation.inputs import Inputs, load
 from stopline_host.evaluation.intervals import more_trials_needed, shows_at_least
 from stopline_host.evaluation.options import Options, check_share
-from stopline_host.evaluation.results import View, count, measures
+from stopline_host.evaluation.results import View, measures
 from stopline_host.evaluation.source import Source
 from stopline_host.evaluation.split import fitted_on, split, unseen_by
 from stopline_host.model import Model
 from stopline_host.neuron import Neuron, Rule
+from stopline_host.wording import count
 
 # Hindsight and the tracker err alike, on the same readings. New weights hug the line, where that
 # flatters recall by about two points, so this level on TRAIN is what gives 0.97 in truth.

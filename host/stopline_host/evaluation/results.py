@@ -19,6 +19,7 @@ from stopline_host.evaluation.intervals import (
 from stopline_host.evaluation.options import Per, Split
 from stopline_host.evaluation.trace import Trace
 from stopline_host.neuron import Neuron, Rule
+from stopline_host.wording import count
 
 LISTED = 1000  # of each kind of mistake
 
@@ -199,7 +200,3 @@ class Evaluation:
 def measures(matrix: Matrix) -> dict[str, float]:
     shares = {name: getattr(matrix, name) for name in ("accuracy", "precision", "recall")}
     return matrix._asdict() | shares
-
-
-def count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"

@@ -6,8 +6,9 @@ import jinja2
 
 from stopline_host.errors import StoplineError
 from stopline_host.evaluation.counts import WANTED_RECALL
-from stopline_host.evaluation.results import Evaluation, count
+from stopline_host.evaluation.results import Evaluation
 from stopline_host.report.data import timeline_data, view_data
+from stopline_host.wording import count
 
 
 def write_report(path: Path, result: Evaluation) -> None:

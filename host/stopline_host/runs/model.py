@@ -1,6 +1,7 @@
 """A run as the host holds it."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -9,10 +10,12 @@ from numpy.typing import NDArray
 from stopline import codes, core
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
+from stopline_host.wording import count
 
 Ints = NDArray[np.int32]
 Cause = Literal["parked", "RAM full", "flash full", "damage", "link"]
 
+_count = partial(count, grouping="")
 _EXPLANATIONS: dict[Cause, str] = {
     "RAM full": "the log buffer filled before the robot stood still; raise log_buffer_kib",
     "flash full": "the board's flash was full; make room with stopline pull --delete",
@@ -126,7 +129,3 @@ class Run(Decisions):
                 "replay may differ from the recorded decisions."
             )
         return notes
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -16,6 +16,7 @@ from typing import Any, Self, cast
 from platformdirs import user_data_path
 
 from stopline_host.errors import StoplineError
+from stopline_host.files import write_whole
 from stopline_host.sim.world import World
 
 _PACES = ("real", "fast", "stepped")
@@ -56,9 +57,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _write(path: Path, content: dict[str, Any]) -> None:
-    partial_file = path.with_suffix(".part")
-    partial_file.write_text(json.dumps(content), encoding="utf-8")
-    partial_file.replace(path)
+    write_whole(path, json.dumps(content).encode())
 
 
 class _RemoteWorld:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stopline_host.errors import StoplineError
+from stopline_host.wording import choose
 
 
 class Person:
@@ -23,20 +24,10 @@ class Person:
 
     def choose(self, question: str, answers: list[str], in_sim: str) -> str:
         """One of the answers, by its number or its words."""
-        print(question)
-        for number, answer in enumerate(answers, 1):
-            print(f"  {number}  {answer}")
-        known = {str(number): answer for number, answer in enumerate(answers, 1)}
-        known |= {answer: answer for answer in answers}
-        prompt = f"Type 1 to {len(answers)}: "
-        if self.sim:
-            known[""] = in_sim
-            prompt = (
-                f"Type 1 to {len(answers)}, or Enter for what the simulator shows ({in_sim}): "
-            )
-        while (reply := " ".join(self._reply(prompt).lower().rstrip(". ").split())) not in known:
-            pass
-        return known[reply]
+        shown = in_sim if self.sim else ""
+        hint = f", or Enter for what the simulator shows ({shown})" if shown else ""
+        prompt = f"Type 1 to {len(answers)}{hint}: "
+        return choose(question, answers, lambda: self._reply(prompt), enter=shown)
 
     def _reply(self, prompt: str) -> str:
         try:
