@@ -123,7 +123,7 @@ def test_the_weights_are_logistic_regressions(tmp_path):
 
 
 def test_runs_at_one_speed_give_a_model_that_is_right_at_others(tmp_path):
-    neuron = fit([there_and_back(2).save(tmp_path / "1.stoplog")], new_weights=True).model.neuron
+    neuron = fit([there_and_back(16).save(tmp_path / "1.stoplog")], new_weights=True).model.neuron
     assert neuron.stop_line(Rule()) == pytest.approx((1, 1), abs=0.1)
 
 
@@ -204,13 +204,13 @@ def test_saving_a_model_loses_no_file(tmp_path, lesson_csv):
 
 
 def test_a_trained_model_stops_in_time_once_it_is_deployed(tmp_path, scored):
-    neuron = fit([there_and_back(4).save(tmp_path / "1.stoplog")], new_weights=True).model.neuron
+    neuron = fit([there_and_back(16).save(tmp_path / "1.stoplog")], new_weights=True).model.neuron
     for percent in (10, 40, 80):
         assert scored(Corridor(4, neuron=neuron).go(percent, 18)).views[0].matrix[:3] == (1, 0, 0)
 
 
 def test_a_trained_line_leaves_room_before_the_rules_and_a_tuned_one_says_if_not(tmp_path):
-    paths = [there_and_back(2).save(tmp_path / "1.stoplog")]
+    paths = [there_and_back(16).save(tmp_path / "1.stoplog")]
     at_rest_m, slope_s = fit(paths, new_weights=True).model.neuron.stop_line(Rule())
     for speed_mps in (0, 0.7):
         assert Rule().slack_m(at_rest_m + slope_s * speed_mps, speed_mps) > 0.0499
@@ -235,3 +235,47 @@ def test_a_long_run_after_a_short_try_is_trained_on_and_few_stops_are_said_first
     result = fit([tmp_path], new_weights=True)
     assert result.model.summary == "2.stoplog"
     assert describe_fit(result).startswith("This rests on only 6 needed stops.")
+
+
+@pytest.mark.parametrize("new_weights", [False, True])
+@pytest.mark.parametrize("rows", [40, 120, 380])
+def test_a_small_table_gives_a_model_that_misses_no_fresh_stop_of_the_defaults(
+    tmp_path, rows, new_weights
+):
+    fresh = [noisy_table(tmp_path / "fresh.csv", 5000, seed=99)]
+    default = evaluate(fresh).views[0].examples.predicted
+    for seed in range(5):
+        model = fit([noisy_table(tmp_path / "a.csv", rows, seed)], new_weights=new_weights).model
+        assert evaluate(fresh, Options(model=model)).views[0].examples.predicted[default].all()
+
+
+@pytest.mark.parametrize("new_weights", [False, True])
+def test_braking_later_than_the_default_takes_ten_approaches_in_train(tmp_path, new_weights):
+    few, enough = (
+        fit([there_and_back(times).save(tmp_path / "1.stoplog")], new_weights=new_weights)
+        for times in (12, 13)
+    )
+    assert [round(each.train.needed_trials) for each in (few, enough)] == [9, 10]
+    default_m = Neuron().stop_line(Rule())[0]
+    assert few.model.neuron.stop_line(Rule())[0] == pytest.approx(default_m)
+    assert enough.model.neuron.stop_line(Rule())[0] < default_m - 0.3
+    assert "stops no later than" in describe_fit(few)
+    assert "is the highest" not in describe_fit(few)
+    assert "rests on" not in describe_fit(enough)
+
+
+@pytest.mark.parametrize(
+    ("stops", "level", "wanted"), [(99, 0.97, 100), (100, 0.97, 0), (99, 0.96, 0)]
+)
+def test_an_untimed_table_takes_a_hundred_stops_or_a_lower_level(stopline, stops, level, wanted):
+    rows = "0.5,1,1,train\n6,1,0,train\n" * stops
+    Path("a.csv").write_text("distance_m,closing_speed_mps,label,split\n" + rows)
+    result = json.loads(stopline("tune", "a.csv", f"--min-recall={level}", "--json").stdout)
+    assert (result["stops_wanted"], result["threshold"]) == (wanted, 0.22 if wanted else 0.99)
+
+
+@pytest.mark.parametrize("new_weights", [False, True])
+def test_a_few_stops_can_still_make_the_model_brake_earlier(tmp_path, new_weights):
+    (tmp_path / "a.csv").write_text("distance_m,closing_speed_mps,label\n" + "3,1,1\n6,1,0\n" * 6)
+    result = fit([tmp_path], new_weights=new_weights)
+    assert (result.test.recorded.recall, result.test.matrix.recall) == (0, 1)

@@ -35,17 +35,23 @@ HINDSIGHT_RECALL = 0.99
 # makes a stop late. So a trained line keeps this far outside it.
 ROOM_M = 0.05
 _ROOM = f"{100 * ROOM_M:g} cm"
+# A threshold chosen on a few stops fits those and misses fresh ones. An approach shows the whole
+# way across the line, but an untimed row only one point, so it takes many more of those.
+ENOUGH_APPROACHES = 10
+ENOUGH_ROWS = 100
 _SHADOW = "record some with `stopline deploy --shadow`, which lets the robot cross the line"
 
 
 @dataclass(frozen=True)
 class Fit:
     model: Model
+    new_weights: bool
     min_recall: float
     confidence: float | None
     train: View
     test: View  # beside it, as `recorded`, the neuron that was there before
     notes: list[str]
+    stops_wanted: int  # if TRAIN has too few to brake later on, how many it takes; else 0
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -55,6 +61,7 @@ class Fit:
             "confidence": self.confidence,
             "train": measures(self.train.matrix),
             "test": self.test.as_json(),
+            "stops_wanted": self.stops_wanted,
             "notes": self.notes,
         }
 
@@ -67,7 +74,10 @@ def fit(
     min_recall: float | None = None,
     confidence: float | None = None,
 ) -> Fit:
-    """Choose a threshold, and with `new_weights` fit the weights first."""
+    """Choose a threshold, and with `new_weights` fit the weights first.
+
+    On too few stops, the model brakes no later than the default neuron or the one being tuned.
+    """
     check_share("--min-recall", min_recall, may_be_one=confidence is None)
     check_share("--confidence", confidence)
     sources, notes = _usable(load(paths, options))
@@ -91,6 +101,11 @@ def fit(
             "the model was fitted on these runs, so they can guarantee nothing; give new runs"
         )
 
+    enough = ENOUGH_APPROACHES if all(source.trace for source in sources) else ENOUGH_ROWS
+    too_few = round(train.needed_trials) < enough
+    # A guarantee has its own test of the data, and a lower level asks for later stops.
+    too_few &= not confidence and (min_recall or WANTED_RECALL) >= WANTED_RECALL
+
     choose_on = train
     if new_weights:
         if confidence:
@@ -105,7 +120,13 @@ def fit(
         reachable = sweep(choose_on.label, choose_on.probability)[0].recall >= HINDSIGHT_RECALL
         min_recall = HINDSIGHT_RECALL if flattered and reachable else WANTED_RECALL
     threshold = choose_threshold(choose_on, min_recall, confidence)
+    if too_few and not new_weights:
+        threshold = min(threshold, neuron.threshold)
     neuron = replace(neuron, threshold=threshold)
+    if too_few and new_weights:
+        neuron = _on_line(
+            neuron, rule, *map(max, neuron.stop_line(rule), Neuron().stop_line(rule))
+        )
     if any(source.trace for source in sources) and (safer := _with_room(neuron, rule, train)):
         if new_weights:
             neuron = safer
@@ -123,11 +144,13 @@ def fit(
     records = inherited + [record for record in records if record not in inherited]
     return Fit(
         Model(format=1, neuron=neuron, rule=rule, fitted_on=records),
+        new_weights,
         min_recall,
         confidence,
         replace(after.part("train"), includes_training=True),
         replace(after.part("test"), recorded=before.part("test").matrix),
         notes,
+        enough * too_few,
     )
 
 
@@ -167,13 +190,18 @@ def _with_room(neuron: Neuron, rule: Rule, train: Examples) -> Neuron | None:
     fast_mps = max(float(np.quantile(np.nan_to_num(train.closing_mps[train.label]), 0.9)), 0.1)
     new_m = max(at_rest_m, rule.margin_m + ROOM_M)
     new_s = max(slope_s, rule.headway_s - (new_m - rule.margin_m - ROOM_M) / fast_mps)
-    if (new_m, new_s) == (at_rest_m, slope_s):
-        return None
+    return None if (new_m, new_s) == (at_rest_m, slope_s) else _on_line(neuron, rule, new_m, new_s)
+
+
+def _on_line(neuron: Neuron, rule: Rule, at_rest_m: float, slope_s: float) -> Neuron:
+    """The neuron with this stop line, at its own steepness and threshold."""
     steepness = -neuron.distance_weight
     return replace(
         neuron,
-        speed_weight=steepness * new_s / rule.headway_s if rule.headway_s else neuron.speed_weight,
-        bias=neuron.threshold_logit + steepness * new_m / rule.margin_m,
+        speed_weight=steepness * slope_s / rule.headway_s
+        if rule.headway_s
+        else neuron.speed_weight,
+        bias=neuron.threshold_logit + steepness * at_rest_m / rule.margin_m,
     )
 
 

@@ -12,7 +12,6 @@ from stopline_host.wording import count
 if TYPE_CHECKING:
     from stopline_host.evaluation.fit import Fit
 
-_FEW_STOPS = 10
 _SHOWN = {True: 10, False: 5}  # misses, false alarms
 
 
@@ -26,6 +25,8 @@ def describe(result: Evaluation, comparison: Comparison | None = None) -> str:
 
 
 def describe_fit(fit: "Fit") -> str:
+    from stopline_host.evaluation.fit import ENOUGH_APPROACHES, ENOUGH_ROWS
+
     neuron, train = fit.model.neuron, fit.train.matrix
     promise = f"guarantees recall {fit.min_recall:g} at confidence {fit.confidence}"
     promise = promise if fit.confidence else f"reaches recall {fit.min_recall:g} on TRAIN"
@@ -38,12 +39,19 @@ def describe_fit(fit: "Fit") -> str:
         f"It stops at {at_rest_m:.2f} m + {slope_s:.2f} s x closing speed. "
         f"TRAIN: recall {train.recall:.3f}, precision {train.precision:.3f}.",
     ]
-    if (trials := round(fit.train.needed_trials)) < _FEW_STOPS:
-        head.insert(
-            0,
-            f"This rests on only {count(trials, 'needed stop')}. Record about "
-            f"{2 * _FEW_STOPS} approaches in shadow mode, and do this again before relying on it.",
+    trials = round(fit.train.needed_trials)
+    rests = f"This rests on only {count(trials, 'needed stop')}."
+    more = f"Record about {2 * ENOUGH_APPROACHES} approaches in shadow mode"
+    if fit.stops_wanted == ENOUGH_ROWS:
+        more = f"Label about {ENOUGH_ROWS * 3 // 2} independent rows that need a stop"
+    if fit.stops_wanted:
+        start = "default" if fit.new_weights else "untuned"
+        head[0] = (
+            f"{rests} It takes {fit.stops_wanted} to show that braking later is safe, so the "
+            f"model stops no later than the {start} neuron. {more}, and do this again."
         )
+    elif trials < ENOUGH_APPROACHES:
+        head.insert(0, f"{rests} {more}, and do this again before relying on it.")
     return _joined([head, _view(fit.test, "before") if len(fit.test.examples) else [], fit.notes])
 
 
