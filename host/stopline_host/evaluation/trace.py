@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from stopline import codes, core
+from stopline import codes
 from stopline_host.evaluation.counts import Flags, Floats, Indices
 from stopline_host.evaluation.hindsight import noise_m
 from stopline_host.evaluation.spans import onsets, spans
@@ -160,6 +161,9 @@ def _direction(duty: Indices) -> Indices:
 
 def trace_table(table: "Table", time_s: Floats, neuron: Neuron, rule: Rule) -> Trace:
     """Feed a recording to the core, as if its robot asked to go on throughout."""
+    from stopline_host.runs.model import Segment
+    from stopline_host.runs.replayer import through_core
+
     assert table.distance_m is not None
     assert table.status is not None
     range_m = table.distance_m
@@ -195,13 +199,17 @@ def trace_table(table: "Table", time_s: Floats, neuron: Neuron, rule: Rule) -> T
     )
     counts = np.diff(np.rint(travel_m / profile.metres_per_count), prepend=0)
     columns = (np.rint(time_s * 1000) % 2**30, status, np.nan_to_num(range_m * 1000) + 0.5, counts)
-    steps = np.stack([np.minimum(column, 2**30) for column in columns]).astype(np.intp)
-    decision, gap_mm, closing_mm_s = _through_core(fold(profile, neuron, rule), steps, new_leg)
+    *heard, wheel = (np.minimum(column, 2**30).astype(np.int32) for column in columns)
+    want, events = (np.broadcast_to(np.int32(each), wheel.size) for each in (1, codes.RESUME))
+    edges = [*np.flatnonzero(new_leg).tolist(), wheel.size]
+    legs = (Segment(start, stop, ()) for start, stop in pairwise(edges))
+    inputs = *heard, wheel, wheel, want, want, events
+    decided = through_core(fold(profile, neuron, rule), inputs, legs)
 
     # The robot drove on whatever the core said, which the core takes for faults.
-    reason = decision & codes.REASON_MASK
+    reason: Indices = decided.reason.astype(np.intp)
     reason = _carried(reason, reason < codes.FIRST_LATCHED)
-    gap_m, closing_mps = _tracked(gap_mm, closing_mm_s)
+    gap_m, closing_mps = _tracked(decided.gap_mm, decided.closing_mm_s)
     own_mps = table.speed_mps
     holes = np.flatnonzero(step_s > max(_HOLE_S, 5 * period_s))
     return Trace(
@@ -219,7 +227,7 @@ def trace_table(table: "Table", time_s: Floats, neuron: Neuron, rule: Rule) -> T
         speed_mps=np.full(time_s.size, np.nan) if own_mps is None else own_mps,
         travel_m=travel_m,
         reason=reason,
-        says_stop=decision & codes.NEURON_SAYS_STOP > 0,
+        says_stop=decided.neuron_says_stop,
         events=np.zeros(time_s.size, np.intp),
         forward=np.ones(time_s.size, bool) if own_mps is None else own_mps > MOVING_MPS,
         braked=is_for_obstacle(reason),
@@ -256,15 +264,3 @@ def _is_following(change_m: Floats, moved_m: Floats, step_s: Floats) -> bool:
     """Whether what is ahead mostly moves away faster than the tracker allows an obstacle to."""
     fast = change_m + moved_m > _FASTEST_OBSTACLE_MPS * step_s
     return bool(np.count_nonzero(fast) > 0.75 * np.count_nonzero(np.isfinite(change_m)))
-
-
-def _through_core(params: list[int], steps: Indices, restart: Flags) -> Indices:
-    """Three rows: the decision, the gap and the closing speed after each step."""
-    out = np.empty((steps.shape[1], 3), np.intp)
-    fresh = list(core.new_state(params))
-    for index, (now_ms, status, range_mm, counts) in enumerate(map(np.ndarray.tolist, steps.T)):
-        if restart[index]:
-            s = fresh.copy()
-        decision = core.step(s, now_ms, status, range_mm, counts, counts, 1, 1, codes.RESUME)
-        out[index] = decision, core.gap_mm(s), core.closing_mm_s(s)
-    return out.T

@@ -1,14 +1,15 @@
 """Feed a run's inputs to the firmware's own core."""
 
 from array import array
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from stopline import core
 from stopline_host.fold import fold
 from stopline_host.neuron import Neuron, Rule
-from stopline_host.runs.model import Decisions, Ints, Run
+from stopline_host.runs.model import Decisions, Ints, Run, Segment
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +31,19 @@ def replay(run: Run, neuron: Neuron | None = None, rule: Rule | None = None) -> 
         run.now_ms, run.status, run.range_mm, run.left_counts, run.right_counts,
         run.want_left, run.want_right, run.events,
     )  # fmt: skip
+    # Another core's snapshot means nothing to this one.
+    segments = run.segments if same_core else [replace(each, state=()) for each in run.segments]
+    return through_core(params, inputs, segments)
+
+
+def through_core(params: list[int], inputs: Sequence[Ints], segments: Iterable[Segment]) -> Replay:
+    """`inputs` has a column for each input of `core.step`. A segment with no state starts anew."""
     results = array("i")
     step, keep = core.step, results.fromlist
     gap, closing, speed = core.GAP, core.CLOSING, core.SPEED
-    for segment in run.segments:
-        s = list(core.new_state(params))
-        if same_core:  # another core's snapshot means nothing to this one
-            s[: core.STATE_SIZE] = segment.state
+    fresh = list(core.new_state(params))
+    for segment in segments:
+        s = [*segment.state, *fresh[len(segment.state) :]]
         # A memoryview yields plain ints, several times as fast as an array does.
         columns = (column[segment.start : segment.stop].data for column in inputs)
         for now, status, mm, left, right, want_l, want_r, events in zip(*columns, strict=True):
