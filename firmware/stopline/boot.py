@@ -10,6 +10,7 @@ try:
             pin, level = line.split()
             Pin(int(pin), Pin.OUT, value=int(level))
             braked = True
+    del lines  # it holds a buffer of 1 KiB
 except (OSError, ValueError):
     braked = False
 

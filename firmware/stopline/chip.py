@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Worked out here, since these are past 31 bits and would allocate when the heap may be full.
-_CONTROL = 0x400D8000 if "RP2350" in os.uname().machine else 0x40058000
+_RP2350 = "RP2350" in os.uname().machine
+_CONTROL = 0x400D8000 if _RP2350 else 0x40058000  # the watchdog's
 _CONTROL_CLEAR = _CONTROL + 0x3000  # the alias that clears the bits written to it
 _SCRATCH4 = _CONTROL + 0x1C
 _ENABLE = 1 << 30
@@ -24,7 +25,13 @@ _STARTED = 0x6AB73121
 # XRPLib fills PIO block 0, and the Pico W's radio takes the first machine of block 1.
 _TICK_MACHINE = const(7)
 
+PLAIN_PIN = const(5)  # written to a pin's function_register(), this takes it from the PWM
+
 bootsel_button = rp2.bootsel_button
+
+
+def function_register(gpio: int) -> int:
+    return (0x40028004 if _RP2350 else 0x40014004) + 8 * gpio
 
 
 def watchdog_runs() -> bool:

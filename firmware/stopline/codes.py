@@ -1,6 +1,8 @@
 # The vocabulary of a step. These numbers are stored in logs, so they never change meaning.
 from .emitters import const
 
+TICKS_MASK = const(0x3FFFFFFF)  # times wrap, as ticks_ms() does on a board
+
 # Status of a reading.
 NO_READING = const(0)  # nothing arrived since the last step
 VALID = const(1)
@@ -55,6 +57,7 @@ FIRST_LATCHED = const(11)
 # with the duties in percent. Two zero duties mean the brake state.
 REASON_MASK = const(31)
 NEURON_SAYS_STOP = const(32)
+BRAKE = const(0x8080)  # two zero duties
 
 
 def duties(decision: int) -> "tuple[int, int]":

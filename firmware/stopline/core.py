@@ -3,50 +3,46 @@
 # explains the rules. A call costs as much as fifty statements here, so functions are few.
 from array import array
 
+from .codes import (
+    BUMPER,
+    CLEAR,
+    CRASHED,
+    LATE,
+    LINK_LOST,
+    NEAR,
+    NEURON_SAYS_STOP,
+    PAUSED,
+    RESUME,
+    STOP,
+    VALID,
+    WAS_RESET,
+)  # fmt: skip
 from .emitters import const, micropython, ptr32
-from .tracker import advance, observe
+from .tracker import COUNT, DRIFT, PLACE, UNSEEN_MS, ZERO, advance, observe
 
 VERSION = const(1)
 
-# The compiler folds only this file's constants, so those of tracker.py and codes.py are mirrored
-# here, under the same names. A test holds them equal.
-_PLACE = const(0)
-_DRIFT = const(1)
-_COUNT = const(2)
-_UNSEEN_MS = const(3)
-ZERO = const(1 << 20)  # added to a signed value before it is stored
-_VALID = const(1)
-_CLEAR = const(2)
-_NEAR = const(3)
-_BUMPER = const(1)
-_STOP = const(2)
-_RESUME = const(4)
-_PAUSED = const(8)
-_LATE = const(16)
-_LINK_LOST = const(32)
-_WAS_RESET = const(64)
-_CRASHED = const(128)
-_NEURON_SAYS_STOP = const(32)
-_R_CLEAR = const(0)
-_R_IDLE = const(1)
-_R_SPEED_LIMIT = const(2)
-_R_CREEPING = const(3)
-_R_NEURON = const(4)
-_R_STOPPING_DISTANCE = const(5)
-_R_TOO_CLOSE = const(6)
-_R_ECHO_LOST = const(7)
-_R_WAITING_FOR_SENSOR = const(8)
-_R_SAVING_LOG = const(9)
-_R_OVERDUE = const(10)
-_R_SENSOR_FAULT = const(11)
-_R_ENCODER_FAULT = const(12)
-_R_STALL = const(13)
-_R_WEAK_BRAKES = const(14)
-_R_BUMP = const(15)
-_R_STOP_BUTTON = const(16)
-_R_LINK_LOST = const(17)
-_R_WATCHDOG = const(18)
-_R_PROGRAM_ERROR = const(19)
+# Reasons, as indexes into codes.REASONS.
+R_CLEAR = const(0)
+R_IDLE = const(1)
+R_SPEED_LIMIT = const(2)
+R_CREEPING = const(3)
+R_NEURON = const(4)
+R_STOPPING_DISTANCE = const(5)
+R_TOO_CLOSE = const(6)
+R_ECHO_LOST = const(7)
+R_WAITING_FOR_SENSOR = const(8)
+R_SAVING_LOG = const(9)
+R_OVERDUE = const(10)
+R_SENSOR_FAULT = const(11)
+R_ENCODER_FAULT = const(12)
+R_STALL = const(13)
+R_WEAK_BRAKES = const(14)
+R_BUMP = const(15)
+R_STOP_BUTTON = const(16)
+R_LINK_LOST = const(17)
+R_WATCHDOG = const(18)
+R_PROGRAM_ERROR = const(19)
 
 # State, after the tracker's. First what others read.
 GAP = const(9)  # mm plus 1; 0 when nothing is in sight
@@ -206,9 +202,9 @@ def _move(s: ptr32, dt_ms: int, left: int, right: int) -> int:
     s[SPEED] = speed + ZERO
 
     if s[_DOUBT_MS] > _STALL_MS or s[_DOUBT_MS + 1] > _STALL_MS:
-        s[_LATCHED] = _R_STALL
+        s[_LATCHED] = R_STALL
         if left or right or speed * speed > 20 * 20 or s[CLOSING] > ZERO + _ROLLING_MM_S:
-            s[_LATCHED] = _R_ENCODER_FAULT  # something else shows that the robot moves
+            s[_LATCHED] = R_ENCODER_FAULT  # something else shows that the robot moves
     if s[_BRAKE_ROOM]:
         if speed < _ROLLING_MM_S:
             s[_BRAKE_ROOM] = 0
@@ -216,7 +212,7 @@ def _move(s: ptr32, dt_ms: int, left: int, right: int) -> int:
             s[_BRAKE_ROOM] -= travel_um
         else:
             s[_BRAKE_ROOM] = 0
-            s[_LATCHED] = s[_LATCHED] or _R_WEAK_BRAKES
+            s[_LATCHED] = s[_LATCHED] or R_WEAK_BRAKES
     return travel_um
 
 
@@ -226,25 +222,25 @@ def _hear(s: ptr32, status: int, range_mm: int) -> object:
     s[_SILENT_MS] = 0
     if s[_HEARD] < _ENOUGH:
         s[_HEARD] += 1
-    if status == _CLEAR:
+    if status == CLEAR:
         s[_SAME_MS] = s[_SAME_UM] = s[_ALARMS] = 0
         if s[_CLEARS] < _ENOUGH:
             s[_CLEARS] += 1
         if s[_CLEARS] == _ENOUGH:
             s[_UNSURE] = s[_STRAYS] = 0
         return
-    if status == _NEAR:
+    if status == NEAR:
         range_mm = 0
     if range_mm > s[_GUARD_MM]:
         s[_ALARMS] = 0
     elif s[_ALARMS] < _ENOUGH:
         s[_ALARMS] += 1
 
-    if range_mm != s[_LAST_MM] or status == _NEAR:
+    if range_mm != s[_LAST_MM] or status == NEAR:
         s[_LAST_MM] = range_mm
         s[_SAME_MS] = s[_SAME_UM] = 0
     elif s[_SAME_MS] > _FROZEN_MS + s[_PERIOD_MS] and s[_SAME_UM] > _FROZEN_UM:
-        s[_LATCHED] = s[_LATCHED] or _R_SENSOR_FAULT
+        s[_LATCHED] = s[_LATCHED] or R_SENSOR_FAULT
     elif s[_SAME_UM] and s[SPEED] > ZERO + _ROLLING_MM_S and not s[_STRAYS] | s[_CLEARS]:
         return  # a repeat may be a frozen sensor, which must not hold the track back
 
@@ -256,7 +252,7 @@ def _hear(s: ptr32, status: int, range_mm: int) -> object:
     noise_mm += (noise_mm if noise_mm < 20 else 20) * (far + (far * far * far * far >> 17)) >> 6
     keep = int(s[_SIGHT] == _IN_BLIND_ZONE)
     fit = int(observe(s, range_mm, noise_mm, s[_PERIOD_MS], s[_UNKNOWN_SPEED], keep))
-    if fit == 2 or (keep and not (fit and s[_PLACE] >> 4 > s[_BLIND_MM])):
+    if fit == 2 or (keep and not (fit and s[PLACE] >> 4 > s[_BLIND_MM])):
         s[_FITS] = 0
     elif fit and s[_FITS] < _CERTAIN:
         s[_FITS] += 1
@@ -269,7 +265,7 @@ def _hear(s: ptr32, status: int, range_mm: int) -> object:
             s[_UNSURE] = 0
         # The blind zone holds until the robot backs away, so a few ghosts must not lead into it.
         at_its_edge = keep == 0 and range_mm * 2 < s[_BLIND_MM] * 3
-        if status == _VALID and (at_its_edge or s[_FITS] == _CERTAIN):
+        if status == VALID and (at_its_edge or s[_FITS] == _CERTAIN):
             s[_SIGHT] = _FOLLOWED
         elif not keep:
             s[_SIGHT] = _GLIMPSED
@@ -285,8 +281,8 @@ def _hear(s: ptr32, status: int, range_mm: int) -> object:
 @micropython.viper
 def _remember(s: ptr32, dt_ms: int, travel_um: int) -> object:
     # Keep an obstacle that is out of sight, until the robot has passed its place or turned away.
-    gap = s[_PLACE] >> 4
-    lost = s[_UNSEEN_MS] >= s[_COAST_MS]
+    gap = s[PLACE] >> 4
+    lost = s[UNSEEN_MS] >= s[_COAST_MS]
     if gap > s[_BLIND_MM]:
         if travel_um < 0 and s[_SIGHT]:
             s[_SIGHT] = _FOLLOWED
@@ -302,7 +298,7 @@ def _remember(s: ptr32, dt_ms: int, travel_um: int) -> object:
         turned_um += turn * s[_TOP_MM_S] // 100 * dt_ms
     passed = beyond_um <= 0 and s[_SIGHT] != _IN_BLIND_ZONE
     if lost and (passed or not -_TURN_UM < turned_um < _TURN_UM):
-        s[_COUNT] = 0
+        s[COUNT] = 0
         s[_SIGHT] = _GLIMPSED
     s[_BEYOND_UM] = 0 if beyond_um < 0 else beyond_um if beyond_um < 31000000 else 31000000
     turned_um = _TURN_UM if turned_um > _TURN_UM else turned_um
@@ -325,7 +321,7 @@ def _judge(s: ptr32, dt_ms: int, wanted: int, forward: int) -> int:
 
     # The speed that a stop would start from: the highest that there is evidence for.
     fastest = speed
-    gap = s[_PLACE] + 8 >> 4
+    gap = s[PLACE] + 8 >> 4
     if held:
         # Braking lowers the speed and so silences the neuron: judge the requested speed too.
         gap -= _RELEASE_MM + s[_NOISE_MM]
@@ -342,21 +338,21 @@ def _judge(s: ptr32, dt_ms: int, wanted: int, forward: int) -> int:
     guard_mm = s[_KEEP_MM] + (fastest >> 2) * (s[_REACT_MS] + brake_ms + (brake_ms >> 1)) // 250
     s[_GUARD_MM] = guard_mm
 
-    threat = _R_STOPPING_DISTANCE if s[_ALARMS] == _ENOUGH else 0
+    threat = R_STOPPING_DISTANCE if s[_ALARMS] == _ENOUGH else 0
     if s[_SIGHT] == _IN_BLIND_ZONE:
-        threat = _R_TOO_CLOSE
+        threat = R_TOO_CLOSE
     elif s[GAP]:
         if gap <= guard_mm:
-            threat = _R_STOPPING_DISTANCE
+            threat = R_STOPPING_DISTANCE
         if not s[_SHADOW] and (s[_VERDICT] or (held and gap <= int(neuron_line_mm(s, fastest)))):
-            threat = _R_NEURON
-    elif s[_COUNT] and s[_WAITED_MS] < _LOST_HOLD_MS and (gap <= guard_mm or held):
-        threat = _R_ECHO_LOST
+            threat = R_NEURON
+    elif s[COUNT] and s[_WAITED_MS] < _LOST_HOLD_MS and (gap <= guard_mm or held):
+        threat = R_ECHO_LOST
 
     if threat:
         s[_SAFE_MS] = 0
         if held:
-            if threat >= _R_TOO_CLOSE or held >= _R_TOO_CLOSE:
+            if threat >= R_TOO_CLOSE or held >= R_TOO_CLOSE:
                 held = threat  # otherwise a stop keeps the reason that it began with
         elif forward > 0 or rolling:
             held = threat
@@ -371,21 +367,21 @@ def _judge(s: ptr32, dt_ms: int, wanted: int, forward: int) -> int:
 
 @micropython.viper
 def _latch(s: ptr32, events: int) -> object:
-    if events & _RESUME and s[_LATCHED]:
-        if s[_LATCHED] == _R_STOP_BUTTON and s[_SIGHT] == _IN_BLIND_ZONE:
+    if events & RESUME and s[_LATCHED]:
+        if s[_LATCHED] == R_STOP_BUTTON and s[_SIGHT] == _IN_BLIND_ZONE:
             s[_SIGHT] = _GLIMPSED  # a person has had a look
         s[_LATCHED] = 0
-    if events & _BUMPER and not s[_BUMPED]:
-        s[_LATCHED] = _R_BUMP
+    if events & BUMPER and not s[_BUMPED]:
+        s[_LATCHED] = R_BUMP
     elif not s[_LATCHED]:
-        if events & _WAS_RESET:
-            s[_LATCHED] = _R_WATCHDOG
-        elif events & _CRASHED:
-            s[_LATCHED] = _R_PROGRAM_ERROR
-        elif events & _STOP:
-            s[_LATCHED] = _R_STOP_BUTTON
-        elif events & _LINK_LOST:
-            s[_LATCHED] = _R_LINK_LOST
+        if events & WAS_RESET:
+            s[_LATCHED] = R_WATCHDOG
+        elif events & CRASHED:
+            s[_LATCHED] = R_PROGRAM_ERROR
+        elif events & STOP:
+            s[_LATCHED] = R_STOP_BUTTON
+        elif events & LINK_LOST:
+            s[_LATCHED] = R_LINK_LOST
 
 
 @micropython.viper
@@ -408,7 +404,7 @@ def step(
     s[_STARTED] = 1
     if events:
         _latch(s, events)
-    s[_BUMPED] = events & _BUMPER
+    s[_BUMPED] = events & BUMPER
 
     # Where we are.
     travel_um = int(_move(s, dt_ms, left_counts, right_counts))
@@ -422,35 +418,35 @@ def step(
         s[_SAME_MS] += dt_ms
 
     # What is ahead.
-    if events & (_PAUSED | _LATE):
+    if events & (PAUSED | LATE):
         s[_HEARD] = s[_SILENT_MS] = s[_CLEARS] = 0
         s[_UNSURE] = 1
-    elif _VALID <= status <= _NEAR:
+    elif VALID <= status <= NEAR:
         _hear(s, status, range_mm)
     elif s[_SILENT_MS] > s[_DEAD_MS] + (0 if s[_HEARD] else _START_UP_MS):
-        s[_LATCHED] = s[_LATCHED] or _R_SENSOR_FAULT
-    if s[_COUNT] and (s[_UNSEEN_MS] or s[_PLACE] >> 4 <= s[_BLIND_MM]):
+        s[_LATCHED] = s[_LATCHED] or R_SENSOR_FAULT
+    if s[COUNT] and (s[UNSEEN_MS] or s[PLACE] >> 4 <= s[_BLIND_MM]):
         _remember(s, dt_ms, travel_um)
     verdict = gap = closing = 0
-    if s[_COUNT] and s[_UNSEEN_MS] < s[_COAST_MS]:
-        gap = (s[_PLACE] + 8 >> 4) + 1
-        closing = s[SPEED] - ZERO - (s[_DRIFT] - ZERO >> 4)
+    if s[COUNT] and s[UNSEEN_MS] < s[_COAST_MS]:
+        gap = (s[PLACE] + 8 >> 4) + 1
+        closing = s[SPEED] - ZERO - (s[DRIFT] - ZERO >> 4)
         if gap - 1 <= int(neuron_line_mm(s, closing)):
-            verdict = _NEURON_SAYS_STOP
+            verdict = NEURON_SAYS_STOP
     s[GAP] = gap
     s[CLOSING] = closing + ZERO
     s[_VERDICT] = verdict
 
     # The request, within what the sensor's reach, or a remembered obstacle, allows.
-    limit = _R_SPEED_LIMIT
+    limit = R_SPEED_LIMIT
     most = s[_MAX_DUTY]
     if not gap:
-        if s[_COUNT] and s[_WAITED_MS] >= _LOST_HOLD_MS:
-            limit = _R_CREEPING
+        if s[COUNT] and s[_WAITED_MS] >= _LOST_HOLD_MS:
+            limit = R_CREEPING
             most = s[_CREEP_DUTY]
         elif s[_GUARD_MM] > s[_REACH_MM]:  # faster than the duty suggests, as downhill
             most = s[_CREEP_DUTY]
-    reason = _R_CLEAR if left or right else _R_IDLE
+    reason = R_CLEAR if left or right else R_IDLE
     forward = left + right
     if forward > 2 * most:
         reason = limit
@@ -463,18 +459,18 @@ def step(
 
     # Who has the last word.
     refusal = int(_judge(s, dt_ms, wanted, forward))
-    if events & _BUMPER:
-        refusal = _R_TOO_CLOSE
+    if events & BUMPER:
+        refusal = R_TOO_CLOSE
     elif s[_UNSURE] and not refusal:
-        refusal = _R_WAITING_FOR_SENSOR
+        refusal = R_WAITING_FOR_SENSOR
     if s[_LATCHED]:
         reason = s[_LATCHED]
-    elif events & _PAUSED:
-        reason = _R_SAVING_LOG
-    elif events & _LATE:
-        reason = _R_OVERDUE
+    elif events & PAUSED:
+        reason = R_SAVING_LOG
+    elif events & LATE:
+        reason = R_OVERDUE
     elif s[_HEARD] < _ENOUGH or s[_SILENT_MS] > s[_WARY_MS]:
-        reason = _R_WAITING_FOR_SENSOR
+        reason = R_WAITING_FOR_SENSOR
     elif refusal and (s[_ROLLING] or forward > 0):
         if s[_ROLLING] or left * right >= 0:
             reason = refusal
@@ -483,7 +479,7 @@ def step(
         else:
             left = 0 - right
         wanted = 0
-    if reason >= _R_NEURON:
+    if reason >= R_NEURON:
         left = right = wanted = 0
     s[_DUTY] = left + 128
     s[_DUTY + 1] = right + 128

@@ -2,7 +2,8 @@
 #
 # Rules for viper code that must give the same bits everywhere:
 # - Store only values from 0 to 2**30 - 1 through a ptr32: a 64-bit build loads it unsigned.
-# - Only a const() of the same file is folded into machine code.
+# - Every const() is folded in when the host compiles, so other code on a board cannot read one,
+#   except those of codes.py.
 # - Viper refuses `-> None`, so a function that returns nothing is marked `-> object`.
 
 ptr8 = ptr16 = ptr32 = lambda buffer: buffer

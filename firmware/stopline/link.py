@@ -39,10 +39,7 @@ DRIVING = const(1 << 26)
 # Counted from when the board sent the token that the host last echoed, so that a request which
 # waited in a buffer buys no extra time. The next tick is at most 10 ms later.
 SILENCE_MS = const(280)
-_HOST_EVENTS = codes.STOP | codes.RESUME | codes.MARK_MISS | codes.MARK_FALSE_ALARM
-_LINK_LOST = const(32)  # as in codes.py
-_NO_DUTY = const(0x8080)
-_TICKS_MASK = const(0x3FFFFFFF)
+_HOST_EVENTS = const(codes.STOP | codes.RESUME | codes.MARK_MISS | codes.MARK_FALSE_ALARM)
 _IDLE_TURNS = const(10)  # with no host, look for one only on every tenth call
 _READS_A_TURN = const(32)
 _PROBE_WAITS = const(40)
@@ -97,11 +94,11 @@ class Link:
             v[_SERIAL_TAKEN] = v[_SERIAL]
             word = v[_EVENTS]
         if v[_DRIVING]:
-            if v[_WANT] != _NO_DUTY and (now_ms - v[_HEARD_MS]) & _TICKS_MASK > SILENCE_MS:
-                v[_WANT] = _NO_DUTY
+            if v[_WANT] != codes.BRAKE and (now_ms - v[_HEARD_MS]) & codes.TICKS_MASK > SILENCE_MS:
+                v[_WANT] = codes.BRAKE
                 # A robot that is already held, say to save its log, has nothing to latch for.
-                if int(self._control[LAST_DECISION]) >> 8 != _NO_DUTY:
-                    word |= _LINK_LOST
+                if int(self._control[LAST_DECISION]) >> 8 != codes.BRAKE:
+                    word |= codes.LINK_LOST
             word |= DRIVING | v[_WANT] << 10
         return word
 

@@ -15,7 +15,6 @@ LOG_SAVED = const(0)
 
 _HOLD_MS = const(1000)
 _BOUNCE_MS = const(50)
-_TICKS_MASK = const(0x3FFFFFFF)
 
 
 class Panel:
@@ -47,10 +46,10 @@ class Panel:
                 self._was_latched = latched
                 self._spent = stops and not latched
                 return codes.STOP if self._spent else 0
-            if not self._marked and (now_ms - self._down_ms) & _TICKS_MASK >= _HOLD_MS:
+            if not self._marked and (now_ms - self._down_ms) & codes.TICKS_MASK >= _HOLD_MS:
                 self._marked = self._spent = True
                 return codes.MARK_MISS
-        elif self._down and (now_ms - self._seen_ms) & _TICKS_MASK >= _BOUNCE_MS:
+        elif self._down and (now_ms - self._seen_ms) & codes.TICKS_MASK >= _BOUNCE_MS:
             self._down = False
             if not self._spent:
                 if self._was_latched:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _LISTEN_MS = const(1500)
 _MAX_READINGS = const(200)
+_TURNS = const(50)
 _SPIN_PERCENT = const(70)
 _SPIN_MS = const(700)
 _RUN_ON_MS = const(1500)
@@ -44,6 +45,21 @@ def listen(wires: "dict[str, Any]") -> "list[tuple[int, ...]]":
         tick.stop()
         sensor.stop()
     return [tuple(heard[at : at + 3]) for at in range(0, used, 3)]
+
+
+def interrupt_follows(wires: "dict[str, Any]") -> bool:
+    # Whether a VL53L1X's interrupt pin is low between results, and high for each.
+    sensor = drivers.open_range(wires)
+    sensor.start(lambda status, range_mm: None)
+    highs = 0
+    try:
+        for turn in range(2 * _TURNS):
+            highs += sensor.interrupt() and turn >= _TURNS  # the first half is its start-up
+            sensor.service()
+            sleep_ms(10)
+    finally:
+        sensor.stop()
+    return _TURNS // 8 < highs < _TURNS // 2  # a result comes every fourth turn
 
 
 def save_lidar(wires: "dict[str, Any]") -> None:

@@ -3,6 +3,7 @@ from array import array
 from binascii import crc32
 from struct import pack
 
+from . import codes
 from .emitters import const, micropython, ptr8, ptr32
 
 TYPE_CHECKING = False
@@ -65,15 +66,7 @@ STOP = const(0x30000000)
 _PARKED_AFTER_MS = const(5000)
 _AFTERMATH_MS = const(1000)  # a block that begins this soon after a stop belongs to it
 
-# From codes.py: only a const() of this file is folded into machine code.
-_VALID = const(1)
-_PAUSED = const(8)
-_LABELS = const(256 | 512)
-_FIRST_BRAKING = const(4)
-_FIRST_WAITING = const(8)
-_FIRST_LATCHED = const(11)
-_REASON_MASK = const(31)
-NO_DUTY = const(0x8080)
+_LABELS = const(codes.MARK_MISS | codes.MARK_FALSE_ALARM)
 
 
 def write_chunk(write: "Callable[[Any], object]", kind: int, payload: "Any") -> None:
@@ -142,7 +135,7 @@ class Recorder:
         self._saved = 0
         self.control = c = array("i", bytes(4 * (SLOT_TABLE + 2 * slots)))
         c[_NOW_MS] = now_ms
-        c[LAST_DECISION] = NO_DUTY << 8
+        c[LAST_DECISION] = codes.BRAKE << 8
         c[_SLOT] = c[_PINNED_SLOT] = c[_SLOTS] = slots
         c[_SLOT] -= 1
         c[_STATE_SIZE] = size
@@ -168,7 +161,7 @@ class Recorder:
         c[_STEP] = (c[_STEP] + 1) & MASK
         c[DT_MS] = dt_ms
         c[STATUS] = status
-        if status == _VALID:
+        if status == codes.VALID:
             c[RANGE_MM] = range_mm
         c[LEFT_COUNTS] = left_counts & MASK
         c[RIGHT_COUNTS] = right_counts & MASK
@@ -181,17 +174,17 @@ class Recorder:
 
         # What is this step worth, if RAM or flash runs out?
         entry = SLOT_TABLE + (c[_SLOT] << 1)
-        reason = decision & _REASON_MASK
+        reason = decision & codes.REASON_MASK
         stopped = 0
-        if reason < _FIRST_WAITING:
+        if reason < codes.FIRST_WAITING:
             c[_LATCH] = 0
-        elif reason >= _FIRST_LATCHED and reason != c[_LATCH]:
+        elif reason >= codes.FIRST_LATCHED and reason != c[_LATCH]:
             c[_LATCH] = reason
             stopped = 1
         active = left_counts | right_counts
-        if decision >> 8 != NO_DUTY:
+        if decision >> 8 != codes.BRAKE:
             c[_DUE] = active = 1
-        elif reason >= _FIRST_BRAKING and c[LAST_DECISION] >> 8 != NO_DUTY:
+        elif reason >= codes.FIRST_BRAKING and c[LAST_DECISION] >> 8 != codes.BRAKE:
             stopped = 1
         c[LAST_DECISION] = decision
         if stopped | events & _LABELS:
@@ -241,7 +234,7 @@ class Recorder:
             value = (MASK - value) << 1 | 1 if value >> 29 else value << 1
         c[entry + 1] = at - start
 
-        if events & _PAUSED and c[_DUE]:
+        if events & codes.PAUSED and c[_DUE]:
             c[_DUE] = 0
             c[_CUT] = 1
             c[_SINCE_STOP_MS] = _AFTERMATH_MS
@@ -249,10 +242,8 @@ class Recorder:
             return None
         _start_block(c, self._words, self.state)
 
-    @micropython.viper
     def due(self) -> int:
-        c = ptr32(self.control)
-        return int(c[_DUE] | c[_CUT])
+        return self.control[_DUE] | self.control[_CUT]
 
     def unfinished_block(self) -> memoryview:
         return self._block(self.control[_SLOT])

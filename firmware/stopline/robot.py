@@ -1,13 +1,20 @@
 # Robot: what a program sees, and the slow work that a scheduled callback does for it.
+import os
 import sys
 from binascii import hexlify
 from time import sleep_ms, ticks_ms
 
 from machine import unique_id
 
+# A board prefers a .py to the deployed .mpy, but only the host can compile one rightly.
+if _folder := getattr(sys.modules["stopline"], "__path__", None):
+    for _name in os.listdir(_folder) + os.listdir(_folder + "/drivers"):
+        if _name.endswith(".py"):
+            raise RuntimeError("stopline's " + _name + " is a source file: run `stopline deploy`")
+
 from . import chip, codes, core, drivers, panel
 from .emitters import const, micropython
-from .loop import DECISION, HOST, MOVING, QUEUED, SERVED_AT, Loop
+from .loop import DECISION, HOST, MOVING, Loop
 from .settings import load
 from .store import Log
 
@@ -17,21 +24,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, Self
 
-_IDLE = const(1)  # reasons, from codes.py
-_WAITING_FOR_SENSOR = const(8)
-_SAVING_LOG = const(9)
 _PATIENCE_MS = const(200)  # without callbacks, the button and the link go unheard
 _SETTLE_MS = const(2000)  # longer than the core waits for a first reading
 _CHORE_EVERY = const(3)  # ticks
 _SAVED_CHORES = const(50)  # how long the LED tells of a save
-
-
-def _refuse_sources() -> None:
-    # A board prefers a .py to the deployed .mpy, and before 1.29 its compiler gets viper wrong.
-    for name, module in sys.modules.items():
-        path = getattr(module, "__file__", "") if name.startswith("stopline.") else ""
-        if path.endswith(".py"):
-            raise RuntimeError(path + " is a source file: run `stopline deploy` to compile it")
 
 
 class Robot:
@@ -62,9 +58,9 @@ class Robot:
         self._cruise = config["cruise_percent"] / 100
         self._begun = self._wrote = False
         self._chore = self._saved = 0
-        self._tick = self._link = None
+        self._link = None
 
-        state = core.new_state(config["params"])
+        self._state = state = core.new_state(config["params"])
         pulses = codes.WAS_RESET if chip.was_reset_by_watchdog() else 0
         if Robot._latched_state:
             state[: core.STATE_SIZE] = Robot._latched_state
@@ -74,8 +70,8 @@ class Robot:
         bumper = drivers.open_bumper(wiring["bumper"])
         if wiring["link"]:
             from .link import Link
-        _refuse_sources()
         log = Log(state, text, hexlify(unique_id()).decode(), ticks_ms(), config["log_buffer_kib"])
+        self._log: Any = log
         self._save: Any = log.save  # binding it later would need the heap
         if wiring["link"]:
             self._link = Link(wiring["link"], log, drivable=self._DRIVABLE)
@@ -85,7 +81,6 @@ class Robot:
             period_ms = int(config["profile"]["sensor_period_s"] * 1000)
             patience_ms = max(25, min(period_ms, _PATIENCE_MS))
         self._loop = loop = Loop(
-            state,
             log,
             self._link,
             sensor,
@@ -96,13 +91,16 @@ class Robot:
             patience_ms,
             config["worst_stop_ms"],
         )
+        self._range = sensor
+        self._parts = [sensor] + list(encoders or ())  # to be stopped at the end
         try:
             Robot._running = self._open = True
-            loop.step(0, 0, pulses)
-            loop.sensor.start(loop.deliver)
-            if loop.bumper:
-                loop.bumper.start(loop.bumped)
-            self._tick = chip.Tick(loop.tick)
+            loop.signal(pulses)
+            sensor.start(loop.step)
+            if bumper:
+                self._parts.append(bumper)
+                bumper.start(loop.heed_bumper)
+            self._parts.insert(0, chip.Tick(loop.tick))
             self._await_readings()
         except BaseException:
             self.__exit__(None, None, None)
@@ -119,7 +117,7 @@ class Robot:
             pulses = codes.STOP if kind is KeyboardInterrupt else codes.CRASHED
         loop.halt(pulses)
         interrupted = None
-        while loop.log:
+        while self._log:
             try:
                 if loop.v[MOVING]:
                     sleep_ms(10)
@@ -141,7 +139,7 @@ class Robot:
         except Exception:
             # The last request must not run on, even if the program catches this.
             loop.request(0, 0)
-            loop.step(0, 0, codes.CRASHED)
+            loop.signal(codes.CRASHED)
             raise
         moves = left_percent or right_percent
         if moves:
@@ -153,10 +151,10 @@ class Robot:
     def stop(self) -> None:
         # Brake at once, and latch, as the stop button does.
         if self._open:
-            self._loop.step(0, 0, codes.STOP)
+            self._loop.signal(codes.STOP)
 
     def resume(self) -> None:
-        self._inside().step(0, 0, codes.RESUME)
+        self._inside().signal(codes.RESUME)
 
     def wait_for_button(self) -> None:
         # Returns after a press that neither stopped nor resumed the robot.
@@ -183,16 +181,16 @@ class Robot:
 
     @property
     def distance_mm(self) -> "int | None":
-        gap_mm = core.gap_mm(self._loop.state) if self._loop else -1
+        gap_mm = core.gap_mm(self._state) if self._loop else -1
         return None if gap_mm < 0 else gap_mm
 
     @property
     def speed_mm_s(self) -> int:
-        return core.speed_mm_s(self._loop.state) if self._open else 0
+        return core.speed_mm_s(self._state) if self._open else 0
 
     @property
     def closing_mm_s(self) -> int:
-        return core.closing_mm_s(self._loop.state) if self._open else 0
+        return core.closing_mm_s(self._state) if self._open else 0
 
     @property
     def error(self) -> "BaseException | None":
@@ -209,7 +207,7 @@ class Robot:
         return loop
 
     def _reason(self) -> int:
-        return self._loop.v[DECISION] & codes.REASON_MASK if self._loop else _IDLE
+        return self._loop.v[DECISION] & codes.REASON_MASK if self._loop else core.R_IDLE
 
     def _answer(self) -> int:
         # The reason for the newest request, which the next tick takes up.
@@ -226,7 +224,7 @@ class Robot:
         # and the program need not know of saves.
         self._wrote = False
         for _ in range(_SETTLE_MS // 10):
-            if not _WAITING_FOR_SENSOR <= self._reason() <= _SAVING_LOG:
+            if not core.R_WAITING_FOR_SENSOR <= self._reason() <= core.R_SAVING_LOG:
                 break
             sleep_ms(10)
 
@@ -234,39 +232,24 @@ class Robot:
         # The run's file is made before the first motion, so a power cut leaves a trace of it.
         if not self._begun:
             self._begun = True
-            self._write(self._loop.log.begin)
+            self._write(self._log.begin)
 
     def _write(self, write: "Callable[[], None]") -> bool:
-        if not self._loop.pause():
-            return False
-        try:
-            write()
-        finally:
-            self._loop.unpause()
-        self._wrote = True
-        return True
+        wrote = self._loop.while_still(write)
+        if wrote:
+            self._wrote = True
+        return wrote
 
-    @micropython.native
-    def _service(self, _: object) -> None:
-        loop = self._loop
-        try:
-            if Robot._running:
-                loop.sensor.service()
-            if self._open:
-                now_ms = ticks_ms()
-                if self._link:
-                    self._link.service(now_ms)
-                self._chore += 1
-                if self._chore == _CHORE_EVERY:
-                    self._chore = 0
-                    self._do_chores(now_ms)
-        except BaseException as error:
-            loop.fail(error)
-        loop.v[SERVED_AT] = ticks_ms()
-        loop.v[QUEUED] = 0
-        if loop.interrupted:
-            loop.interrupted = False
-            chip.interrupt_program()
+    def _service(self) -> None:
+        if Robot._running:
+            self._range.service()
+        if self._open:
+            now_ms = ticks_ms()
+            if self._link is not None:
+                self._link.service(now_ms)
+            self._chore = (self._chore + 1) % _CHORE_EVERY
+            if not self._chore:
+                self._do_chores(now_ms)
 
     def _do_chores(self, now_ms: int) -> None:
         loop = self._loop
@@ -274,20 +257,20 @@ class Robot:
         stops = loop.asked_to_move() or not self._listening
         events = self._panel.poll(now_ms, stops, reason >= codes.FIRST_LATCHED)
         if events:
-            loop.step(0, 0, events)
+            loop.signal(events)
         may_write = not chip.flash.busy  # else the program is part way through using a file
         if may_write and loop.v[HOST] == 1:
             self._begin()
             loop.v[HOST] = 3
-        if may_write and not loop.v[MOVING] and loop.log.due() and self._write(self._save):
-            self._saved = _SAVED_CHORES if loop.log.saved else 0
+        if may_write and not loop.v[MOVING] and self._log.due() and self._write(self._save):
+            self._saved = _SAVED_CHORES if self._log.saved else 0
 
         if self._saved:
             self._saved -= 1
             pattern = panel.LOG_SAVED
         elif reason >= codes.FIRST_LATCHED:
             pattern = panel.FAULT
-        elif loop.log.full:
+        elif self._log.full:
             pattern = panel.LOG_FULL
         else:
             pattern = panel.BRAKING if reason >= codes.FIRST_BRAKING else panel.READY
@@ -295,17 +278,16 @@ class Robot:
 
     def _close(self) -> None:
         # Called again if a Ctrl-C cuts the save short.
-        loop = self._loop
         chip.stop_watchdog()
         running, Robot._running = Robot._running, False
         try:
-            for part in self._tick, loop.sensor, loop.bumper, loop.left, loop.right:
-                if part and running:
-                    part.stop()
+            for part in self._parts if running else ():
+                part.stop()
         finally:
-            Robot._latched_state = loop.state[: core.STATE_SIZE] if self.latched else None
+            Robot._latched_state = self._state[: core.STATE_SIZE] if self.latched else None
             self._panel.show(panel.READY, 0)  # dark would say that the power may be cut
-            loop.log.close()
-            if loop.log.saved:
+            self._log.close()
+            if self._log.saved:
                 self._panel.show(panel.LOG_SAVED, 0)
-            loop.log = self._save = self._link = None  # the next Robot needs the buffer's RAM
+            self._loop.close()
+            self._log = self._save = self._link = None  # the next Robot needs the buffer's RAM

@@ -13,7 +13,7 @@ _CANDIDATE = const(4)
 _SEEN_PAST = const(8)  # readings farther than the track since it was last seen
 SIZE = const(9)
 
-ZERO = const(1 << 20)
+ZERO = const(1 << 20)  # added to a signed value before it is stored
 _MAX_PLACE = const(30000 * 16)
 _MAX_DRIFT = const(15000 * 16)
 _BELIEVED_AT = const(3)  # readings

@@ -4,16 +4,18 @@ import io
 import os
 from array import array
 
+from .robot import Robot  # first, since it refuses source files
+
+# isort: split
+from .drivers.encoders import Counter
 from .emitters import const, micropython
 from .loop import RANGE_MM
-from .robot import Robot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _NO_ECHO_CM = const(65535)  # XRPLib's marker
-_MAX_COUNTS = const(4095)
 _FIFO_DEPTH = const(4)
 _SPEED_LOOP_MS = const(20)
 
@@ -37,6 +39,8 @@ class _Wheel:
         encoder.reset_encoder_position = self._move_zero
         self._machine = encoder.sm
         self._fifo = array("H", [0] * (_FIFO_DEPTH + 1))  # all but the last are old
+        # Its state machine pushes unasked, so int() stands in for the asking.
+        self.delta = Counter(int, self._position, -1 if self.flip_dir else 1).delta
 
     def set_effort(self, effort: float) -> None:
         self.effort = 1 if effort > 1 else -1 if effort < -1 else effort  # NaN stays NaN
@@ -55,13 +59,8 @@ class _Wheel:
         self._zero = self._counts()
 
     @micropython.native
-    def delta(self) -> int:
-        before = self._fifo[_FIFO_DEPTH]
-        self._machine.get(self._fifo)
-        counts = (self._fifo[_FIFO_DEPTH] - before + 0x8000 & 0xFFFF) - 0x8000
-        if not -_MAX_COUNTS <= counts <= _MAX_COUNTS:
-            counts = _MAX_COUNTS if counts > 0 else -_MAX_COUNTS
-        return -counts if self.flip_dir else counts
+    def _position(self) -> int:
+        return self._machine.get(self._fifo)[_FIFO_DEPTH]
 
     def stop(self) -> None:
         # The encoder is XRPLib's, and runs on. Its speed loop must not.

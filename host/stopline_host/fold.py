@@ -2,7 +2,7 @@
 
 import math
 
-from stopline import core
+from stopline.tracker import ZERO
 from stopline_host.errors import StoplineError
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
@@ -38,7 +38,7 @@ def fold(profile: Profile, neuron: Neuron, rule: Rule) -> list[int]:
     max_duty = start + (1 - start) * speed_cap_mps(profile) / profile.top_speed_mps
     max_percent = max(1, math.floor(max_duty * 100 + 1e-6))
     return [
-        round(at_rest_m * 16000) + core.ZERO,
+        round(at_rest_m * 16000) + ZERO,
         round(slope_s * 65536),
         int(profile.shadow),
         period_ms,

@@ -13,7 +13,7 @@ from stopline_host.board.image import RP2040_MPY, board_files
 from support import chip_rig
 from support.chip import Chip
 
-MODULES = ("__init__", "emitters", "tracker", "core", "recorder")
+MODULES = ("__init__", "tracker", "core", "recorder")
 TEXTBOOK = Path(chip_rig.__file__).with_name("textbook.py")
 SEARCHED_STEPS = 30_000
 TIMED_STEPS = 200
@@ -24,17 +24,17 @@ TIMER = """
 import gc, json, sys
 from array import array
 from time import ticks_us
-from stopline.core import new_state, step, STATE_SIZE
+from stopline.core import new_state, step
 from stopline.recorder import Recorder
 from textbook import Controller
 
 state = new_state({params})
-record = Recorder(state, STATE_SIZE, 0, {buffer_kib}).record
+log, record = Recorder(state, {size}, 0, {buffer_kib}), Recorder.record
 times = array("i", bytes(12 * {count}))
 
 @micropython.viper
 def stopline(case: ptr32, marks: int):
-    s = ptr32(state); out = ptr32(times); size = int(STATE_SIZE); at = 0
+    s = ptr32(state); out = ptr32(times); size = {size}; at = 0
     for n in range({count}):
         for i in range(size):
             s[i] = case[at + i]
@@ -45,7 +45,7 @@ def stopline(case: ptr32, marks: int):
         t1 = ticks_us()
         decision = step(state, a, b, c, d, e, f, g, h)
         t2 = ticks_us()
-        record(a, b, c, d, e, f, g, h | marks, decision)
+        record(log, a, b, c, d, e, f, g, h | marks, decision)
         t3 = ticks_us()
         out[3 * n] = int(t1) - int(t0)
         out[3 * n + 1] = int(t2) - int(t1)
@@ -125,9 +125,8 @@ def run() -> dict:
     for name in MODULES:
         chip.put(f"/lib/stopline/{name}.mpy", files[f"/lib/stopline/{name}.mpy"])
     chip.put("/textbook.py", TEXTBOOK.read_bytes())
-    chip.exec(
-        TIMER.format(params=params, count=TIMED_STEPS, buffer_kib=settings["log_buffer_kib"])
-    )
+    sizes = {"size": core.STATE_SIZE, "buffer_kib": settings["log_buffer_kib"]}
+    chip.exec(TIMER.format(params=params, count=TIMED_STEPS, **sizes))
 
     def timed(call):
         times_us, heap_bytes = json.loads(chip.exec(f"report({call})"))

@@ -223,7 +223,7 @@ def test_the_robot_stops_short_of_the_wall_despite_a_program_with(trouble):
 def test_an_exception_in_a_hard_handler_latches_and_leaves_the_handler_alive():
     rig = at_repl()
     body = """
-sensor = robot._loop.sensor
+sensor = robot._range
 trigger, sensor.trigger = sensor.trigger, None
 time.sleep_ms(100)
 sensor.trigger = trigger

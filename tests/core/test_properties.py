@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import re
 
 import pytest
 from hypothesis import given, settings
@@ -27,22 +26,20 @@ class CheckEveryResult(ast.NodeTransformer):
     def visit_FunctionDef(self, node):
         return self.generic_visit(node) if node.decorator_list else node
 
-    def visit_ImportFrom(self, node):
-        return None if node.module == "tracker" else node
 
-
-def checked(module, **names):
+def checked(module):
     """The module again, with every intermediate result checked against 31 bits."""
     tree = CheckEveryResult().visit(ast.parse(inspect.getsource(module)))
-    names |= {"fits": fits, "__package__": "stopline"}
+    names = {"fits": fits, "__package__": "stopline"}
     exec(compile(ast.fix_missing_locations(tree), "checked", "exec"), names)
     return names
 
 
 @pytest.fixture(scope="module")
 def checked_step():
-    inner = checked(tracker)
-    return checked(core, advance=inner["advance"], observe=inner["observe"])["step"]
+    inner, outer = checked(tracker), checked(core)
+    outer |= {"advance": inner["advance"], "observe": inner["observe"]}
+    return outer["step"]
 
 
 @given(seeds, st.booleans())
@@ -95,14 +92,7 @@ result = [replay(*each) for each in data]
         assert [[core.step(state, *inputs) for inputs in drive], list(state)] == theirs
 
 
-def test_mirrored_constants_equal_their_source():
-    mirrored = 0
-    for name, value in vars(core).items():
-        if name.startswith("_R_"):
-            assert codes.REASONS[value] == name[3:].lower().replace("_", " ")
-        for source in (codes, tracker):
-            if re.fullmatch("_?[A-Z_]+", name) and name.lstrip("_") in vars(source):
-                assert value == getattr(source, name.lstrip("_"))
-                mirrored += 1
-    assert mirrored == 17
+def test_the_cores_numbers_fit_the_reasons_and_the_tracker():
+    reasons = {value: name[2:] for name, value in vars(core).items() if name.startswith("R_")}
+    assert reasons == dict(enumerate(name.upper().replace(" ", "_") for name in codes.REASONS))
     assert core.GAP == tracker.SIZE

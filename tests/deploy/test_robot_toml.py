@@ -40,7 +40,9 @@ def test_a_format_1_file_keeps_its_meaning():
             "bridge": "three-pin", "left": [6, 7, 10], "right": [8, 9, 11], "left_reversed": True,
             "right_reversed": False, "brake_level": 0, "pwm_hz": 1000, "standby": 12,
         },
-        "range": {"sensor": "vl53l1x", "i2c": 1, "sda": 2, "scl": 3, "xshut": 13},
+        "range": {
+            "sensor": "vl53l1x", "i2c": 1, "sda": 2, "scl": 3, "xshut": 13, "interrupt": None,
+        },
         "encoders": {
             "kind": "quadrature", "left": [18, 19], "right": [20, 21],
             "left_reversed": False, "right_reversed": True,

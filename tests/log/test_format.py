@@ -180,18 +180,7 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
         read_run(tmp_path / "huge")
 
 
-def test_constants_copied_for_the_compiler_match_their_source():
-    for name in (
-        "VALID",
-        "PAUSED",
-        "FIRST_BRAKING",
-        "FIRST_WAITING",
-        "FIRST_LATCHED",
-        "REASON_MASK",
-    ):
-        assert getattr(recorder, f"_{name}") == getattr(codes, name)
-    assert recorder._LABELS == codes.MARK_MISS | codes.MARK_FALSE_ALARM
-    assert link._LINK_LOST == codes.LINK_LOST
+def test_the_sizes_written_as_constants_fit_their_layouts():
     assert struct.calcsize(link.REQUEST) + 2 == link._REQUEST_BYTES
     assert struct.calcsize(link.ANSWER) == link._ANSWER_BYTES
     assert 4 * (5 + core.STATE_SIZE) < recorder._ROOM_BYTES / 8

@@ -284,7 +284,7 @@ def test_a_host_that_fell_behind_the_buffer_records_a_gap(tmp_path):
     bench.robot.drive(0.3, 0.3)
     recording = Recording(bench.client, tmp_path / "host")
     recording.catch_up()
-    log = bench.robot._loop.log
+    log = bench.robot._log
     for i in range(20_000):
         log.record(0, 0, 0, i % 2, i % 3, 30, 30, 0, 0x9E9E00)
     recording.catch_up()

@@ -1,34 +1,19 @@
 """The store under real MicroPython, with the recorder compiled by viper, on real littlefs."""
 
-import json
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from stopline import store
 from stopline_host.runs import parse_run
-from stopline_host.sim.install import find_micropython
+from support.boardlike import run_micropython
 from support.logs import assert_faithful, steps_of
-
-TESTS = Path(__file__).parent.parent
 
 
 @pytest.fixture
 def on_littlefs(settings):
-    def run(name):
-        script = Path(__file__).with_name("on_littlefs.py")
-        done = subprocess.run(
-            [find_micropython(), "-X", "heapsize=32M", script, name],
-            input=json.dumps(settings),
-            env={"MICROPYPATH": f"{TESTS.parent / 'firmware'}:{TESTS}"},
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, done.stdout[-2000:] + done.stderr
-        return json.loads(done.stdout)
-
-    return run
+    script = Path(__file__).with_name("on_littlefs.py")
+    return lambda name: run_micropython(script, name, data=settings)
 
 
 def runs_in(files):

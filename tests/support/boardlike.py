@@ -1,21 +1,42 @@
-"""Run the core on real MicroPython, where it is compiled to machine code."""
+"""Run firmware on real MicroPython, compiled to machine code as deploy compiles it."""
 
+import functools
 import json
 import subprocess
+import tempfile
 from pathlib import Path
 
-import stopline
+from stopline_host.board.image import library
 from stopline_host.sim.install import find_micropython
+
+TESTS = Path(__file__).parents[1]
+
+
+@functools.cache
+def _compiled():
+    command = [find_micropython(), "-c", "import sys; print(sys.implementation._mpy)"]
+    return library(int(subprocess.check_output(command)))
+
+
+def run_micropython(*arguments, data):
+    """It reads `data` as JSON, and what it prints is returned as JSON."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, code in _compiled().items():
+            path = Path(folder + name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(code)
+        done = subprocess.run(
+            [find_micropython(), "-X", "heapsize=64M", *arguments],
+            input=json.dumps(data),
+            env={"MICROPYPATH": f"{folder}/lib:{TESTS}"},
+            capture_output=True,
+            text=True,
+        )
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr
+    return json.loads(done.stdout)
 
 
 def on_micropython(code, data):
     """Run `code` with `core` and `data` defined; return what it leaves in `result`."""
-    program = (
-        f"import json, sys; sys.path.insert(0, {str(Path(stopline.__file__).parents[1])!r})\n"
-        f"from stopline import core\ndata = json.load(sys.stdin)\n"
-        f"{code}\nprint(json.dumps(result))"
-    )
-    command = [find_micropython(), "-X", "heapsize=64M", "-c", program]
-    done = subprocess.run(command, input=json.dumps(data), capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return json.loads(done.stdout)
+    opening = "import json, sys\nfrom stopline import core\ndata = json.load(sys.stdin)"
+    return run_micropython("-c", f"{opening}\n{code}\nprint(json.dumps(result))", data=data)

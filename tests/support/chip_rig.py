@@ -21,7 +21,8 @@ SENSORS = ("hc-sr04", "tf-luna", "vl53l1x")
 ROBOTS = {
     "hc-sr04": _KIT,
     "tf-luna": _KIT | {"range": {"sensor": "tf-luna", "tx": 4, "rx": 5}},
-    "vl53l1x": _KIT | {"range": {"sensor": "vl53l1x", "sda": 4, "scl": 5}},
+    "vl53l1x": _KIT | {"range": {"sensor": "vl53l1x", "sda": 4, "scl": 5, "interrupt": 3}},
+    "vl53l1x, polled": _KIT | {"range": {"sensor": "vl53l1x", "sda": 4, "scl": 5}},
     "radio": _KIT | {"link": {"tx": 0, "rx": 1}},
     "phase-enable": _KIT | {"motors": _KIT["motors"] | {"bridge": "phase-enable"}},
     "three-pin": kit_table("pico-l298n")

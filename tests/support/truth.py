@@ -115,7 +115,7 @@ def encounter_agreement(scenes, rule, folder):
 
 
 def trained_and_deployed(folder, seed, speed_mps, count):
-    """A sonar robot without encoders: `train` on 8 shadow runs, then `count` guarded ones."""
+    """A sonar robot without encoders: `train` on 16 shadow runs, then `count` guarded ones."""
     rule = Rule(0.2, 0.5)
     case = next(
         case
@@ -131,8 +131,8 @@ def trained_and_deployed(folder, seed, speed_mps, count):
             Logged(scene, rule, shadow, neuron=neuron).writer.save(path)
         return paths
 
-    model = fit(drive(range(8), True, SHIPPED), new_weights=True).model
-    return evaluate(drive(range(8, 8 + count), False, model.neuron)).views[0]
+    model = fit(drive(range(16), True, SHIPPED), new_weights=True).model
+    return evaluate(drive(range(16, 16 + count), False, model.neuron)).views[0]
 
 
 def shares(pairs):

@@ -16,7 +16,7 @@ from support.workshop import RANGES, robot
 
 FULL = robot(bumper={"pin": 14})
 L298N = robot("pico-l298n")
-TOF = robot("pico-l298n", range=RANGES["vl53l1x"])
+TOF = robot("pico-l298n", range=RANGES["vl53l1x"] | {"interrupt": 3})
 SWAPPED = {"motors.left": [8, 9], "motors.right": [6, 7]}
 
 # What the diagnosis must say, for a robot and how it is really wired.
@@ -42,6 +42,7 @@ MENDED_BY_HAND = [
         robot("maker-pi-rp2040"),
         {"motors.left": [20, 21], "motors.right": [8, 10]},
     ),
+    ("interrupt pin silent", TOF, {"range.interrupt": 20}),
     ("sda and scl swapped", TOF, {"range.sda": 5, "range.scl": 4}),
     ("left motor turns only one way", robot("maker-pi-rp2040"), {"motors.left": [8, 16]}),
 ]

@@ -31,7 +31,7 @@ def brake_levels(wiring: "dict[str, Any]") -> "list[tuple[int, int]]":
 def open_motors(wiring: "dict[str, Any]") -> "Motors":
     from .motors import Motors
 
-    return Motors(wiring)
+    return Motors(wiring, brake_levels(wiring))
 
 
 def open_encoders(encoders: "dict[str, Any] | None") -> "tuple[Encoder, Encoder] | None":
@@ -67,5 +67,6 @@ def open_range(wires: "dict[str, Any]") -> "Any":
     if sensor == "vl53l1x":
         from .vl53l1x import VL53L1X
 
-        return VL53L1X(wires["i2c"], wires["sda"], wires["scl"], wires.get("xshut"))
+        optional = wires.get("xshut"), wires.get("interrupt")
+        return VL53L1X(wires["i2c"], wires["sda"], wires["scl"], *optional)
     raise ValueError("the range sensor is your own: pass it as Robot(sensor=...)")

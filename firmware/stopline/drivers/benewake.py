@@ -20,6 +20,8 @@ _SATURATED = const(65535)
 _LUNA_DAZZLED = const(32768)  # an amplitude above this is ambient light
 _MINI_WEAK = const(65535)  # TFmini-S sends its status as a distance
 _MINI_SATURATED = const(65534)
+_LUNA_BLIND_MM = const(200)
+_MINI_BLIND_MM = const(100)
 _MAX_MM = const(15_000)  # past either sensor's reach: ambient light is 65532
 
 _POLL_TICKS = const(2)
@@ -40,9 +42,8 @@ _SET_UP = (
 class Benewake:
     def __init__(self, uart: int, tx: int, rx: int, is_luna: bool) -> None:
         # The pull-up keeps an unplugged line idle.
-        self.uart = UART(uart, 115200, tx=Pin(tx), rx=Pin(rx, Pin.IN, Pin.PULL_UP))
+        self.uart = UART(uart, 115200, tx=Pin(tx), rx=Pin(rx, Pin.IN, Pin.PULL_UP), txbuf=32)
         self.is_luna = is_luna
-        self.blind_mm = 200 if is_luna else 100
         self.bytes = bytearray(_KEPT + _CHUNK)
         self.chunk = memoryview(self.bytes)[_KEPT:]
         self.quiet_ticks = _SILENT_TICKS  # since the last good frame; stays there until set up
@@ -50,35 +51,34 @@ class Benewake:
         self.handler = self._read  # binding it later would need the heap
 
     def start(self, deliver: "Callable[[int, int], None]") -> None:
-        self.deliver = deliver
+        uart = self.uart
+        self.parts = self.bytes, self.chunk, uart.any, uart.readinto, self.is_luna, deliver
         self.stop()  # the first call of irq() needs the heap
 
     @micropython.viper
     def _read(self, wanted: object) -> object:
         # Empties the UART and, if wanted, delivers the newest good frame that it held.
-        b = ptr8(self.bytes)
+        kept, chunk, waiting, read_into, is_luna, deliver = self.parts
+        b = ptr8(kept)
         range_mm = amplitude = -1
         count = _CHUNK
         while count == _CHUNK:
-            count = int(self.uart.any())  # asking for more than has arrived would spin for 2 ms
+            count = int(waiting())  # asking for more than has arrived would spin for 2 ms
             if count == 0:
                 break
             if count > _CHUNK:
                 count = _CHUNK
-            self.uart.readinto(self.chunk, count)
+            read_into(chunk, count)
             # Search from the end, where the newest frame is: garbage before it cannot mislead.
             at = count - 1
             while at >= 0:
                 if b[at] == _HEADER and b[at + 1] == _HEADER:
                     # Two cut frames, joined, pass the checksum once in 256 times. A second
                     # header that reaches into the temperature gives them away.
-                    total = 2 * _HEADER
-                    whole = 1
-                    for i in range(2, 8):
-                        total += b[at + i]
-                        if i > 4 and b[at + i] == _HEADER and b[at + i + 1] == _HEADER:
-                            whole = 0
-                    if whole and total & 255 == b[at + 8]:
+                    total = 2 * _HEADER + b[at + 2] + b[at + 3] + b[at + 4]
+                    total += b[at + 5] + b[at + 6] + b[at + 7]
+                    joined = b[at + 7] == _HEADER or b[at + 5] == _HEADER == b[at + 6]
+                    if total & 255 == b[at + 8] and not joined:
                         range_mm = b[at + 2] | b[at + 3] << 8
                         amplitude = b[at + 4] | b[at + 5] << 8
                         break
@@ -87,21 +87,20 @@ class Benewake:
                 b[i] = b[count + i]
         if range_mm < 0 or not wanted:
             return
-        self.quiet_ticks = 0
         if amplitude == _SATURATED or range_mm == _MINI_SATURATED:
             status = NEAR
         elif range_mm == _MINI_WEAK:
             status = CLEAR
-        elif range_mm > _MAX_MM or (amplitude > _LUNA_DAZZLED and self.is_luna):
+        elif range_mm > _MAX_MM or (amplitude > _LUNA_DAZZLED and is_luna):
             status = FAULT
         elif amplitude < _WEAK:
             status = CLEAR
-        elif range_mm < int(self.blind_mm):
+        elif range_mm < (_LUNA_BLIND_MM if is_luna else _MINI_BLIND_MM):
             status = NEAR
         else:
-            self.deliver(VALID, range_mm)
-            return
-        self.deliver(status, 0)
+            status = VALID
+        deliver(status, range_mm if status == VALID else 0)
+        self.quiet_ticks = 0
 
     @micropython.viper
     def tick(self, now_ms: int) -> object:

@@ -1,11 +1,10 @@
 # A switch between a pin and ground. The pull-up also avoids RP2350 erratum E9.
 from machine import Pin
 
-from ..emitters import micropython
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
 
 class Bumper:
@@ -13,11 +12,10 @@ class Bumper:
         self.pin = Pin(gpio, Pin.IN, Pin.PULL_UP)
         self.pressed_level = pressed_level
 
-    def start(self, on_press: "Callable[[Pin], None]") -> None:
+    def start(self, on_press: "Callable[[Pin], Any]") -> None:
         edge = Pin.IRQ_RISING if self.pressed_level else Pin.IRQ_FALLING
         self.pin.irq(on_press, edge, hard=True)
 
-    @micropython.native
     def pressed(self) -> bool:
         return self.pin() == self.pressed_level
 

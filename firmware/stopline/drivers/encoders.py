@@ -2,10 +2,16 @@
 # interrupts are off. The assembler supplies the names used in the two programs.
 # ruff: noqa: F821
 # mypy: disable-error-code="name-defined, untyped-decorator"
+from array import array
+
 import rp2
 from machine import Pin
 
-from ..emitters import const, micropython
+from ..emitters import const, micropython, ptr16
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _PUSH_X = const(0x4030)  # in_(x, 16); as text, exec() would assemble it on the heap every time
 _MAX_COUNTS = const(4095)  # the most that one step of the core takes
@@ -51,7 +57,27 @@ def _single() -> None:
 _programs: "dict[int, object]" = {}
 
 
-class Encoder:
+class Counter:
+    # Counts from a position that wraps at 16 bits. `ask`, given _PUSH_X, comes before each `get`.
+
+    def __init__(self, ask: "Any", get: "Any", scale: int) -> None:
+        self._parts = ask, get, scale, array("H", (0,))
+        self.delta()
+
+    @micropython.viper
+    def delta(self) -> int:
+        ask, get, scale, position = self._parts
+        ask(_PUSH_X)
+        last = ptr16(position)
+        before = last[0]
+        last[0] = int(get())
+        counts = ((last[0] - before + 0x8000 & 0xFFFF) - 0x8000) * int(scale)
+        if counts > _MAX_COUNTS:
+            return _MAX_COUNTS
+        return counts if counts > -_MAX_COUNTS else -_MAX_COUNTS
+
+
+class Encoder(Counter):
     def __init__(self, machine_id: int, gpios: "list[int]", is_reversed: bool) -> None:
         pins = [Pin(gpio, Pin.IN, Pin.PULL_UP) for gpio in gpios]  # many are open collector
         quadrature = len(pins) == 2
@@ -60,30 +86,14 @@ class Encoder:
             _programs[quadrature] = assemble(_quadrature if quadrature else _single)
         program = _programs[quadrature]
         if quadrature:
-            self.machine = rp2.StateMachine(machine_id, program, in_base=pins[0], jmp_pin=pins[1])
-            self.scale = -2 if is_reversed else 2  # data sheets count the edges of both pins
+            machine = rp2.StateMachine(machine_id, program, in_base=pins[0], jmp_pin=pins[1])
+            scale = -2 if is_reversed else 2  # data sheets count the edges of both pins
         else:
-            self.machine = rp2.StateMachine(
-                machine_id, program, freq=_DEBOUNCE_HZ, in_base=pins[0]
-            )
-            self.scale = -1
-        self.machine.active(1)
-        self.position = 0
-        self.delta()
-
-    @micropython.viper
-    def delta(self) -> int:
-        machine = self.machine
-        machine.exec(_PUSH_X)
-        position = int(machine.get())
-        moved = (position - int(self.position) + 0x8000 & 0xFFFF) - 0x8000
-        self.position = position
-        counts = moved * int(self.scale)
-        if counts > _MAX_COUNTS:
-            return _MAX_COUNTS
-        if counts < -_MAX_COUNTS:
-            return -_MAX_COUNTS
-        return counts
+            machine = rp2.StateMachine(machine_id, program, freq=_DEBOUNCE_HZ, in_base=pins[0])
+            scale = -1
+        self.machine = machine
+        machine.active(1)
+        super().__init__(machine.exec, machine.get, scale)
 
     def stop(self) -> None:
         self.machine.active(0)

@@ -4,7 +4,7 @@ from time import sleep_us, ticks_us
 
 from machine import Pin
 
-from ..codes import CLEAR, FAULT, NEAR, VALID
+from ..codes import CLEAR, FAULT, NEAR, TICKS_MASK, VALID
 from ..emitters import const, micropython, ptr32
 
 TYPE_CHECKING = False
@@ -19,7 +19,6 @@ _STUCK_TICKS = const(22)  # clones that hear nothing hold ECHO for up to 200 ms
 _MIN_US = const(116)  # 2 cm
 _MAX_US = const(23_200)  # 4 m
 _MM_PER_US_X65536 = const(11_299)  # 58 us a centimetre
-_TICKS_MASK = const(0x3FFFFFFF)
 
 # Phases of a ping.
 _IDLE = const(0)
@@ -47,7 +46,7 @@ class HCSR04:
 
     @micropython.viper
     def _on_edge(self, echo: object) -> object:
-        now_us = int(ticks_us()) & _TICKS_MASK
+        now_us = int(ticks_us()) & TICKS_MASK
         s = ptr32(self.state)
         phase = s[_PHASE]
         s[_HIGH] = int(echo())  # type: ignore[operator]
@@ -57,7 +56,7 @@ class HCSR04:
                 s[_PHASE] = _TIMING
             return
         s[_PHASE] = _IDLE
-        width_us = now_us - s[_ROSE_US] & _TICKS_MASK
+        width_us = now_us - s[_ROSE_US] & TICKS_MASK
         range_mm = 0
         if phase == _SENT:  # both edges came before this interrupt could run
             status = NEAR
@@ -82,7 +81,7 @@ class HCSR04:
         age = s[_AGE_TICKS] + 1
         s[_AGE_TICKS] = age
         if phase == _TIMING:
-            if int(ticks_us()) - s[_ROSE_US] & _TICKS_MASK > _MAX_US:
+            if int(ticks_us()) - s[_ROSE_US] & TICKS_MASK > _MAX_US:
                 s[_PHASE] = _OVERDUE
                 self.deliver(CLEAR, 0)
             return

@@ -1,11 +1,12 @@
 # ST VL53L1X, in long mode with a 33 ms budget, every 40 ms. I2C cannot run in a hard interrupt,
 # so service() does the work, one short stage a call. A stage that overruns starts it all again.
+# It polls for results; if the interrupt pin is wired, a callback takes each as it becomes ready.
 from time import sleep_us, ticks_diff, ticks_ms
 
 from machine import I2C, Pin
 
 from ..codes import CLEAR, FAULT, NEAR, NO_READING, VALID
-from ..emitters import const, micropython
+from ..emitters import const, micropython, ptr8
 from .vl53l1x_block import INIT_BLOCK
 
 TYPE_CHECKING = False
@@ -22,12 +23,13 @@ _FROZEN_READINGS = const(25)
 
 # Registers to read.
 _READY = const(0x0031)
-_RESULT = const(0x0089)
+_RANGE = const(0x0096)  # then the signal rate
 _OSCILLATOR = const(0x00DE)
 _BOOTED = const(0x00E5)
 _IDENTITY = const(0x010F)
 
 # Writes, each with its 16-bit register first: writeto_mem() would allocate.
+_AIM_AT_STATUS = b"\x00\x89"  # the next read starts here, and needs no index of its own
 _CLEAR_READY = b"\x00\x86\x01"
 _START = b"\x00\x87\x40"
 _SETTINGS = (
@@ -35,7 +37,7 @@ _SETTINGS = (
     b"\x00\x87\x00",  # stop
     b"\x00\x08\x09",  # these two end ST's start-up: keep the temperature calibration just made
     b"\x00\x0b\x00",
-    b"\x00\x2e\x01",  # breakout boards pull the bus up to the supply, not to 1.8 V
+    b"\x00\x2e\x01\x01",  # breakout boards pull the bus and GPIO1 up to the supply, not to 1.8 V
     b"\x00\x5e\x00\x60",  # these two are the budget; the init block has chosen long mode
     b"\x00\x61\x00\x6e",
 )
@@ -76,24 +78,30 @@ def _open_drain(pin: Pin, level: int) -> None:
 
 
 class VL53L1X:
-    def __init__(self, i2c: int, sda: int, scl: int, xshut: "int | None") -> None:
+    def __init__(
+        self, i2c: int, sda: int, scl: int, xshut: "int | None", interrupt: "int | None"
+    ) -> None:
         self.bus = i2c
         self.sda = Pin(sda)
         self.scl = Pin(scl)
         # Open drain, since many breakout boards run XSHUT at 2.8 V.
         self.xshut = None if xshut is None else Pin(xshut, Pin.OPEN_DRAIN, value=1)
+        self.interrupt = None if interrupt is None else Pin(interrupt, Pin.IN, Pin.PULL_UP)
         self.byte = bytearray(1)
         self.word = bytearray(2)
-        self.result = bytearray(17)
+        self.head = bytearray(3)  # status, -, stream count
+        self.status = NO_READING  # of a new result, until service() has seen to it
         self.stream_count = -1
         self.fingerprint = -1
         self.repeats = 0
-        self.stale = False
+        self.aimed = self.stale = False
 
     def start(self, deliver: "Callable[[int, int], None]") -> None:
         self.deliver = deliver
         self._free_bus()
         self._enter(_POWER_OFF)
+        if self.interrupt:
+            self.interrupt.irq(self._take, Pin.IRQ_RISING)  # type: ignore[arg-type]
 
     def _enter(self, stage: int) -> None:
         self.since_ms = ticks_ms()
@@ -118,6 +126,7 @@ class VL53L1X:
         self.i2c.writeto(_ADDRESS, message)
 
     def service(self) -> None:
+        self.aimed = False
         try:
             if self.stage == _RANGING:
                 self._range()
@@ -129,6 +138,7 @@ class VL53L1X:
                 self.deliver(FAULT, 0)
         if ticks_diff(ticks_ms(), self.since_ms) > _STAGE_MS or self.repeats >= _FROZEN_READINGS:
             self.repeats = 0
+            self.aimed = False
             self._enter(_POWER_OFF)
             self.deliver(FAULT, 0)
 
@@ -160,33 +170,54 @@ class VL53L1X:
         self._enter(stage + 1)
 
     def _range(self) -> None:
-        stale = self.stale
+        if self._read(_READY, self.byte) & 1:
+            self._aim()
+            self._take(None)
+            if self.status == VALID:
+                # A brown-out can freeze the distance and the signal rate, which otherwise jitter.
+                fingerprint = self._read(_RANGE, self.word) << 8
+                fingerprint |= self._read(_RANGE + 3, self.byte) & 255
+                self.repeats = self.repeats + 1 if fingerprint == self.fingerprint else 0
+                self.fingerprint = fingerprint
+            if VALID <= self.status <= NEAR:
+                self.since_ms = ticks_ms()
+            self.status = NO_READING
+            self._write(_CLEAR_READY)
         self.stale = False
-        if not self._read(_READY, self.byte) & 1:
+        if self.interrupt:
+            self._aim()
+
+    def _aim(self) -> None:
+        self._write(_AIM_AT_STATUS)
+        self.aimed = True
+
+    @micropython.viper
+    def _take(self, _pin: object) -> object:
+        # Delivers the result if it is new, after as few bytes as can be: each takes 23 us.
+        if not self.aimed:
             return
-        result = self.result
-        self._read(_RESULT, result)
-        self._write(_CLEAR_READY)
-        if result[2] == self.stream_count:  # it answers, but has measured nothing new
-            return
-        self.stream_count = result[2]
-        status = _STATUS.get(result[0] & 0x1F, NO_READING)
-        range_mm = result[13] << 8 | result[14]
-        if status == VALID:
-            # A brown-out can freeze the distance and the signal rate, which otherwise jitter.
-            fingerprint = range_mm << 8 | result[16]
-            self.repeats = self.repeats + 1 if fingerprint == self.fingerprint else 0
-            self.fingerprint = fingerprint
-            if range_mm < _BLIND_MM:
-                status = NEAR
-            elif range_mm > _MAX_MM:
-                status = FAULT
-        if status == NO_READING:
-            return
-        if status != FAULT:
-            self.since_ms = ticks_ms()
-        if not stale:
-            self.deliver(status, range_mm if status == VALID else 0)
+        self.aimed = False
+        head = ptr8(self.head)
+        word = ptr8(self.word)
+        try:
+            self.i2c.readfrom_into(_ADDRESS, self.head)
+            if head[2] == int(self.stream_count):
+                return
+            self.i2c.readfrom_mem_into(_ADDRESS, _RANGE, self.word, addrsize=16)
+        except OSError:
+            return  # service() meets the same error, and mends the bus
+        status = int(_STATUS.get(head[0] & 0x1F, NO_READING))
+        range_mm = word[0] << 8 | word[1] if status == VALID else 0
+        if status == VALID and range_mm < _BLIND_MM:
+            status = NEAR
+            range_mm = 0
+        elif range_mm > _MAX_MM:
+            status = FAULT
+            range_mm = 0
+        if status and not self.stale:
+            self.deliver(status, range_mm)
+        self.stream_count = head[2]
+        self.status = status
 
     @micropython.native
     def tick(self, now_ms: int) -> None:
@@ -197,6 +228,9 @@ class VL53L1X:
         self.stale = True
 
     def stop(self) -> None:
+        self.aimed = False
+        if self.interrupt:
+            self.interrupt.irq(None)
         try:
             self._write(b"\x00\x87\x00")
         except OSError:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import stopline
+from stopline_host.board.source import board_source
 from stopline_host.errors import StoplineError
 from stopline_host.text import read_text
 
@@ -20,10 +21,10 @@ APP = "/stopline_app.py"
 
 # sys.implementation._mpy holds the .mpy version (8 bits), its sub-version (2) and the processor.
 _MPY_6_3 = 6 | 3 << 8
+# MicroPython on an ARM desktop gives 0, and runs only bytecode.
 _ARCHES = {0: None, 2: "x64", 4: "armv6m", 7: "armv7emsp", 11: "rv32imc"}
 RP2040_MPY = _MPY_6_3 | 4 << 10
 
-_BUILT_IN = b"(array|binascii|io|json|machine|os|select|struct|time)"
 _PACKAGE = Path(stopline.__file__).parent
 
 
@@ -68,23 +69,10 @@ def library(mpy: int) -> dict[str, bytes]:
         )
     files = {}
     for path in sorted(_PACKAGE.rglob("*.py")):
-        name, source = path.relative_to(_PACKAGE), _name_built_ins(path.read_bytes())
-        if arch:  # the compiler takes these names itself, and each file costs 20 ms at power-up
-            source = re.sub(rb"(?m)^from \.+emitters import .*", b"", source)
-        else:  # MicroPython on an ARM desktop runs only bytecode
-            source = re.sub(rb"@micropython\.(viper|native)", b"", source)
+        name, source = path.relative_to(_PACKAGE), board_source(path, machine_code=bool(arch))
         code = _compile(source, f"stopline/{name.as_posix()}", _ARCHES[arch])
         files[f"{LIBRARY}/{name.with_suffix('.mpy').as_posix()}"] = code
     return files
-
-
-def _name_built_ins(source: bytes) -> bytes:
-    """Turn `time` into `utime` in imports, which a board takes without searching its flash.
-
-    Each search costs 5 ms at power-up, and would find a user's own time.py or select.py first.
-    """
-    source = re.sub(rb"(?m)^( *from )(?=%s import)" % _BUILT_IN, rb"\1u", source)
-    return re.sub(rb"(?m)^( *import )%s\b" % _BUILT_IN, rb"\1u\2 as \2", source)
 
 
 def read_app(path: Path) -> bytes:

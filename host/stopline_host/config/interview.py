@@ -22,7 +22,7 @@ _SENSORS = {
     "hc-sr04": {"trigger": 2, "echo": 3},
     "tf-luna": {"tx": 4, "rx": 5},
     "tfmini-s": {"tx": 4, "rx": 5},
-    "vl53l1x": {"sda": 4, "scl": 5},
+    "vl53l1x": {"sda": 4, "scl": 5, "interrupt": 3},
     "custom": {},
 }
 _ENCODERS = {

@@ -102,6 +102,9 @@ class Range(Table):
     sda: Gpio | None = Field(default=None, description="vl53l1x")
     scl: Gpio | None = Field(default=None, description="vl53l1x")
     xshut: Gpio | None = Field(default=None, description="vl53l1x, optional")
+    interrupt: Gpio | None = Field(
+        default=None, description="vl53l1x, optional: its GPIO1 or INT, for a quicker stop"
+    )
 
     @model_validator(mode="after")
     def _has_the_pins_of_its_sensor(self) -> Self:
@@ -114,7 +117,7 @@ class Range(Table):
         return self
 
     def pins(self) -> dict[str, int | None]:
-        optional = ("xshut",) if self.sensor == "vl53l1x" else ()
+        optional = ("xshut", "interrupt") if self.sensor == "vl53l1x" else ()
         return {key: getattr(self, key) for key in SENSOR_PINS[self.sensor] + optional}
 
     def bus(self) -> dict[str, int]:

@@ -9,7 +9,7 @@ _HEADER = (
     0, 1, None, 2, 3, 4, 5, None, 6, 7, 8, 9, None, 10, 11, 12, 13, None, 14, 15,
     16, 17, None, 18, 19, 20, 21, None, 22, None, 26, 27, None, 28,
 )  # fmt: skip
-_SENSOR_LABELS = {"trigger": "TRIG", "tx": "RX", "rx": "TX"}
+_SENSOR_LABELS = {"trigger": "TRIG", "tx": "RX", "rx": "TX", "interrupt": "GPIO1 or INT"}
 _PRINTED_LABELS = {
     "pico-drv8833": ("two-input", "DRV8833", ("AIN1", "AIN2"), ("BIN1", "BIN2")),
     "pico-l298n": ("three-pin", "L298N", ("IN1", "IN2", "ENA"), ("IN3", "IN4", "ENB")),
@@ -82,6 +82,8 @@ def _notes(config: RobotConfig) -> Iterator[str]:
         yield "Give the lidar 5 V. Wire both its TX and its RX; they are 3.3 V, with no divider."
     elif sensor == "vl53l1x":
         yield "Power the VL53L1X from 3.3 V."
+        if config.range.interrupt is not None:
+            yield "If its board has no GPIO1 or INT pin, delete `interrupt` from robot.toml."
     if motors.bridge == "three-pin":
         yield "On an L298N, take the jumpers off ENA and ENB: they would put 5 V on the GPIOs."
         yield "Fit 10 kohm from each enable pin to GND, so that the motors are off in a reset."

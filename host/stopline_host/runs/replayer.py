@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stopline import core
+from stopline.tracker import ZERO
 from stopline_host.fold import fold
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.runs.model import Decisions, Ints, Run, Segment
@@ -50,4 +51,4 @@ def through_core(params: list[int], inputs: Sequence[Ints], segments: Iterable[S
             decision = step(s, now, status, mm, left, right, want_l, want_r, events)
             keep([decision, s[gap], s[closing], s[speed]])
     table = np.frombuffer(results, np.int32).reshape(-1, 4).T
-    return Replay(table[0].copy(), table[1] - 1, table[2] - core.ZERO, table[3] - core.ZERO)
+    return Replay(table[0].copy(), table[1] - 1, table[2] - ZERO, table[3] - ZERO)

@@ -97,7 +97,7 @@ class Timer(Peripheral):
 
 
 class Watchdog:
-    """`machine.WDT`, and `machine.mem32` too, since no other registers are modelled."""
+    """`machine.WDT`."""
 
     def __init__(self, chip: Chip) -> None:
         self._chip = chip
@@ -113,9 +113,18 @@ class Watchdog:
         with self._chip:
             self._chip.feed_watchdog()
 
+
+class Memory:
+    """`machine.mem32`, for the watchdog's registers and for choosing a pin's function."""
+
+    def __init__(self, chip: Chip) -> None:
+        self._chip = chip
+
+    def _base(self, rp2040: int, rp2350: int) -> int:
+        return rp2350 if "RP2350" in self._chip.world.board()[0] else rp2040
+
     def _offset(self, address: int) -> int:
-        base = 0x400D8000 if "RP2350" in self._chip.world.board()[0] else 0x40058000
-        offset = (address - base) & ~0x3000
+        offset = (address - self._base(0x40058000, 0x400D8000)) & ~0x3000
         if not (offset == 0 or 0x0C <= offset < 0x2C):
             raise NotImplementedError("the simulator has no such register")
         return offset
@@ -128,6 +137,11 @@ class Watchdog:
 
     def __setitem__(self, address: int, bits: int) -> None:
         with self._chip:
+            gpio, register = divmod(address - self._base(0x40014000, 0x40028000), 8)
+            if 0 <= gpio < 48 and register == 4 and bits < 32:
+                self._chip.pin(gpio).select(bits)
+                self._chip.spend(CALL_US)
+                return
             offset, old = self._offset(address), self[address]
             # Address bits 12 and 13 choose an alias that toggles, sets or clears.
             value = (bits, old ^ bits, old | bits, old & ~bits)[address >> 12 & 3]
@@ -142,7 +156,7 @@ class Machine:
 
     def __init__(self, chip: Chip) -> None:
         self._chip = chip
-        self.WDT = self.mem32 = Watchdog(chip)
+        self.WDT, self.mem32 = Watchdog(chip), Memory(chip)
         self.ADC = ADC
         for name in ("Pin", "UART", "I2C", "SoftI2C", "Timer"):
             setattr(self, name, chip.classes[name])

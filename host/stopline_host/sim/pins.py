@@ -74,6 +74,7 @@ class Pin(Peripheral):
         self._irq.set(None, 0, False)
         if hard:
             self.mode, self.function, self.pull, self.latch = self.IN, 0, self.PULL_DOWN, 0
+            self._plain_mode = self.IN
             self.refresh()
 
     def refresh(self) -> None:
@@ -105,9 +106,16 @@ class Pin(Peripheral):
                 self.latch = int(value is None or bool(value))
             if mode is not None:
                 self.mode, self.function = mode, alt
+                self._plain_mode = self._plain_mode if mode == self.ALT else mode
             self.pull = pull or 0
             self.refresh()
             self.chip.spend(3 * CALL_US)
+
+    def select(self, function: int) -> None:
+        """A write to the pin's control register. Its direction and latch are kept elsewhere."""
+        self.function = function
+        self.mode = self._plain_mode if function == self.ALT_SIO else self.ALT
+        self.refresh()
 
     def value(self, level: Any = None) -> int | None:
         with self.chip:

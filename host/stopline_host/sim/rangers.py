@@ -149,6 +149,7 @@ class Vl53l1x(Registers):
     def __init__(self, world: World, spec: dict[str, Any]) -> None:
         self._world = world
         self._xshut: Any = spec.get("xshut")
+        self._interrupt = spec.get("interrupt")
         self._run = 0
         self._reset()
         world.wires.buses[spec["sda"], spec["scl"], self.address] = self
@@ -179,7 +180,10 @@ class Vl53l1x(Registers):
             self._reset()
 
     def _show_ready(self) -> None:
-        self.registers[0x31] = 2 | (self._ready != bool(self.registers[0x30] & 0x10))
+        level = int(self._ready != bool(self.registers[0x30] & 0x10))
+        self.registers[0x31] = 2 | level
+        if self._interrupt is not None:  # open drain, with a pull-up on the breakout board
+            self._world.wires.input(self._interrupt, level if self._powered() else None)
 
     def store(self, index: int, value: int) -> None:
         self.registers[index] = value

@@ -96,6 +96,12 @@ class Checkup:
             self._probe("save_lidar", wires)
             readings = self._probe("listen", wires)
         if any(status != codes.FAULT for _, status, _ in readings[len(readings) // 4 :]):
+            if wires.get("interrupt") is not None and not self._probe("interrupt_follows", wires):
+                return Finding(
+                    "FAULT",
+                    f"interrupt pin silent. Check that the {wires['sensor']}'s GPIO1 or INT goes "
+                    f"to GPIO {wires['interrupt']}, or delete `interrupt` from robot.toml.",
+                )
             period_s = self.config.profile_for(self.board.id).sensor_period_s
             return diagnosis.judge_readings(self.config, readings, period_s)
         if "echo" in wires and self._probe("echo_is_high", wires):
