@@ -84,12 +84,12 @@ def make_header(board_id: str, run_id: bytes, start_ms: int, settings: bytes) ->
 
 
 @micropython.viper
-def _start_block(c: ptr32, words: ptr32, state: ptr32) -> object:
+def _start_block(c: ptr32, i: int, words: ptr32, state: ptr32) -> object:
     # Takes the oldest of the slots that are worth least, and starts it with a snapshot.
-    # Loops count down, since viper's comparisons are slow.
+    # `i` comes in as the number of slots, since viper keeps two arguments in registers. Loops
+    # count down, since its comparisons are slow.
     least = MASK
     slot = 0
-    i = c[_SLOTS]
     while i:
         i -= 1
         key = c[SLOT_TABLE + (i << 1)]
@@ -128,9 +128,9 @@ class Recorder:
         slots = max(4, buffer_kib >> SLOT_SHIFT - 10)
         self.ring = bytearray(slots << SLOT_SHIFT)
         # Viper reads any buffer as words; CPython needs a view.
-        self._words: Any = self.ring
+        words: Any = self.ring
         if hasattr(memoryview, "cast"):
-            self._words = memoryview(self.ring).cast("I")
+            words = memoryview(self.ring).cast("I")
         self.state = state
         self._saved = 0
         self.control = c = array("i", bytes(4 * (SLOT_TABLE + 2 * slots)))
@@ -140,7 +140,8 @@ class Recorder:
         c[_SLOT] -= 1
         c[_STATE_SIZE] = size
         c[_SINCE_STOP_MS] = _AFTERMATH_MS
-        _start_block(c, self._words, state)
+        self._buffers: Any = c, self.ring, words, state  # one look-up a step
+        _start_block(c, slots, words, state)
 
     @micropython.viper
     def record(
@@ -155,7 +156,8 @@ class Recorder:
         events: int,
         decision: int,
     ) -> object:
-        c = ptr32(self.control)
+        control, ring, words, state = self._buffers
+        c = ptr32(control)
         dt_ms = (now_ms - c[_NOW_MS]) & MASK
         c[_NOW_MS] = now_ms
         c[_STEP] = (c[_STEP] + 1) & MASK
@@ -205,7 +207,7 @@ class Recorder:
             c[SPELL] |= 1
 
         # A mask of the fields that changed, then each change, all as varints.
-        out = ptr8(self.ring)
+        out = ptr8(ring)
         start = c[_SLOT] << SLOT_SHIFT
         at = start + c[entry + 1]
         value = 0
@@ -213,11 +215,11 @@ class Recorder:
         while field:
             field -= 1
             value <<= 1
-            if c[field] != c[field + _OLD]:
+            if c[field] ^ c[field + _OLD]:
                 value |= 1
         changed = value
         while True:
-            while value > 127:
+            while value >> 7:
                 out[at] = value & 127 | 128
                 at += 1
                 value >>= 7
@@ -229,8 +231,9 @@ class Recorder:
                 changed >>= 1
                 field += 1
             changed ^= 1
-            value = (c[field] - c[field + _OLD]) & MASK
-            c[field + _OLD] = c[field]
+            new = c[field]
+            value = (new - c[field + _OLD]) & MASK
+            c[field + _OLD] = new
             value = (MASK - value) << 1 | 1 if value >> 29 else value << 1
         c[entry + 1] = at - start
 
@@ -240,7 +243,7 @@ class Recorder:
             c[_SINCE_STOP_MS] = _AFTERMATH_MS
         elif at - start <= _ROOM_BYTES:
             return None
-        _start_block(c, self._words, self.state)
+        _start_block(c, c[_SLOTS], words, state)
 
     def due(self) -> int:
         return self.control[_DUE] | self.control[_CUT]

@@ -15,8 +15,9 @@ from stopline_host.live.client import Client
 from stopline_host.live.recording import Recording
 from stopline_host.profile import Profile
 from stopline_host.runs import RunWriter
+from support.bumping import bumper_delays_s
 from support.chip import Chip, Serial
-from support.chip_rig import BUMPER_PIN, SENSORS, Rig, at_repl
+from support.chip_rig import SENSORS, Rig, at_repl
 
 WORK_PIN = 20
 LOG_BYTES = 64 * 1024
@@ -46,6 +47,7 @@ def busy_robot(sensor, load):
 
 def summary(delays_s):
     return {
+        "count": len(delays_s),
         "median_us": round(statistics.median(delays_s) * 1e6),
         "worst_us": round(max(delays_s) * 1e6),
     }
@@ -83,40 +85,6 @@ def textbook_reading_to_brake():
     since_s = rig.now_s
     rig.run_until(lambda: rig.braked, within_s=5)
     return round((rig.braked_at_s(since_s) - rig.readings_s[-1]) * 1e6)
-
-
-def bumper_to_brake():
-    """During a collection: at moments spread between ticks, and just behind a reading's end.
-
-    The second is the worst case, since hard handlers never nest.
-    """
-    rig = busy_robot("hc-sr04", "collecting")
-
-    def between_ticks(after_s):
-        rig.run(rig.next_tick_s - rig.now_s + after_s)
-
-    def behind_a_reading(after_s):
-        readings = len(rig.readings_s)
-        while len(rig.readings_s) == readings:
-            rig.run(5e-6)
-        rig.run(after_s)
-
-    def delay_s(wait, after_s):
-        rig.run_until(lambda: rig.driving, within_s=3)
-        rig.drive(WORK_PIN, 1)
-        rig.run(0.021)
-        wait(after_s)
-        since_s = rig.now_s
-        rig.drive(BUMPER_PIN, 0)
-        rig.run_until(lambda: rig.braked, within_s=0.01)
-        rig.drive(BUMPER_PIN, 1)
-        rig.drive(WORK_PIN, 0)
-        return rig.braked_at_s(since_s) - since_s
-
-    rig.world.face_wall(2.0)
-    spread = [delay_s(between_ticks, (n + 0.5) / 1000) for n in range(10)]
-    worst = [delay_s(behind_a_reading, after_s) for after_s in (0, 10e-6, 20e-6)]
-    return summary(spread) | {"behind_a_reading_us": summary(worst)["worst_us"]}
 
 
 def record(rig, seconds, duties=None):
@@ -212,15 +180,19 @@ def download():
 def run() -> dict:
     delays = {sensor: reading_to_brake(sensor) for sensor in SENSORS}
     loaded = {load: reading_to_brake("hc-sr04", load) for load in ("collecting", "sorting")}
+    others = {
+        "vl53l1x, polled": reading_to_brake("vl53l1x, polled"),
+        "textbook_us": textbook_reading_to_brake(),
+    }
     memory = {sensor: heap_and_ram(sensor) for sensor in SENSORS}
     starts = {sensor: power_up(sensor) for sensor in SENSORS}
-    bumper, left, pulled = bumper_to_brake(), processor_left(False), download()
+    bumper = {sensor: summary(bumper_delays_s(sensor, 0.13, 5e-6)) for sensor in SENSORS}
+    left, pulled = processor_left(False), download()
     targets = {
         "heap": not any(allocated for allocated, _ in memory.values()),
         **{f"{sensor} delay": delay["median_us"] <= 500 for sensor, delay in delays.items()},
         "delay under load": all(delay["worst_us"] <= 2000 for delay in loaded.values()),
-        "bumper": bumper["worst_us"] <= 200,
-        "bumper behind a reading": bumper["behind_a_reading_us"] <= 200,
+        "bumper": all(delay["worst_us"] <= 200 for delay in bumper.values()),
         "processor": left >= 0.9,
         "ram": all(used <= 32 * 1024 for _, used in memory.values()),
         "power-up": all(start["protected_s"] <= 0.5 for start in starts.values()),
@@ -228,7 +200,7 @@ def run() -> dict:
     }
     return {
         "heap_bytes_while_driving": {sensor: memory[sensor][0] for sensor in SENSORS},
-        "reading_to_brake": delays | loaded | {"textbook_us": textbook_reading_to_brake()},
+        "reading_to_brake": delays | loaded | others,
         "bumper_to_brake": bumper,
         "processor_left": left,
         "processor_left_while_recording": processor_left(True),
