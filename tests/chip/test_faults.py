@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from stopline import codes
+from support.bumping import bumper_delays_s
 from support.chip_rig import BUMPER_PIN, SENSORS, Rig, at_repl, deploy
 from support.mishaps import WRITES_AS_SAVES_FALL_DUE
 
@@ -173,6 +174,12 @@ def test_the_bumper_brakes_from_its_interrupt_during_a_collection_and_latches():
     rig.run(0.2)
     assert rig.braked
     assert reasons(rig)[-1] == "bump"
+
+
+def test_the_bumper_does_not_wait_for_the_end_of_a_step():
+    delays_s = bumper_delays_s("tf-luna", span_s=0.01, every_s=20e-6)
+    assert len(delays_s) > 20  # a step, a tick, and the time between
+    assert max(delays_s) <= 0.0002
 
 
 BAD_NEIGHBOURS = {

@@ -16,6 +16,7 @@ FAULTS = [
     ("tf-luna", "garbage"),
     ("tfmini-s", "half frames"),
     ("vl53l1x", "bus stuck"),
+    ("vl53l1x, wired", "bus stuck"),
 ]
 
 
@@ -109,7 +110,7 @@ tick.stop()
 """
 
 
-@pytest.mark.parametrize("name", ["hc-sr04", "tf-luna", "vl53l1x"])
+@pytest.mark.parametrize("name", ["hc-sr04", "tf-luna", "vl53l1x", "vl53l1x, wired"])
 def test_on_micropython_a_running_driver_allocates_nothing(tmp_path, name):
     with on_micropython(tmp_path, robot(range=RANGES[name])) as (_, board):
         wires = board.settings()["wiring"]["range"]

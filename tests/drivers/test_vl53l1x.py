@@ -5,7 +5,7 @@ import pytest
 from stopline.codes import CLEAR, FAULT, NEAR, VALID
 from stopline.drivers.vl53l1x_block import INIT_BLOCK
 
-SDA, SCL = 4, 5
+SDA, SCL, INTERRUPT = 4, 5, 3
 STATUS, STREAM_COUNT, IDENTITY = 0x89, 0x8B, 0x10F
 
 
@@ -93,3 +93,54 @@ def test_a_restart_pulls_xshut_low_and_never_drives_it_high(bench):
         levels.add(rig.world.wires.outputs.get(44))
     assert levels == {0, None}
     assert rig.statuses(0.4) == {VALID}
+
+
+def delays_s(rig, seconds):
+    """From each result being ready to its delivery."""
+    first = len(rig.heard)
+    rig.listen(seconds)
+    ready_s = [entry[0] for entry in rig.world.history()["readings"]]
+    return [at_s - max(s for s in ready_s if s <= at_s) for at_s, *_ in rig.heard[first:]]
+
+
+def test_with_the_interrupt_pin_each_result_is_delivered_once_and_at_once(bench):
+    rig = bench("vl53l1x, wired")
+    rig.listen(0.4)
+    delays = delays_s(rig, 1)
+    assert len(delays) == pytest.approx(25, abs=1)
+    assert max(delays) < 0.0006
+
+
+@pytest.mark.parametrize("level", [0, 1, None])
+def test_a_broken_interrupt_wire_costs_only_the_wait_for_the_next_poll(bench, level):
+    rig = bench("vl53l1x, wired")
+    rig.world.wires.buses[SDA, SCL, 0x29]._interrupt = None
+    rig.world.wires.input(INTERRUPT, level)
+    rig.listen(0.4)
+    delays = delays_s(rig, 1)
+    assert len(delays) == pytest.approx(25, abs=1)
+    assert 0.0006 < max(delays) < 0.011
+
+
+def test_noise_on_the_interrupt_wire_repeats_and_invents_nothing(bench):
+    rig = bench("vl53l1x, wired")
+    rig.world.face_wall(1.0)
+    wires = rig.world.wires
+    rig.world.clock.every(730, lambda: wires.input(INTERRUPT, 1 - wires.inputs[INTERRUPT]))
+    assert set(rig.listen(0.4)) == {(VALID, 1000)}
+    readings = rig.listen(1)
+    assert set(readings) == {(VALID, 1000)}
+    assert len(readings) == pytest.approx(25, abs=1)
+
+
+def test_after_stop_an_edge_leaves_the_bus_alone(bench):
+    rig = bench("vl53l1x, wired")
+    rig.listen(0.4)
+    rig.pause()
+    rig.sensor.stop()
+    reads = []
+    rig.world.wires.buses[SDA, SCL, 0x29].read = reads.append
+    for level in 0, 1:
+        rig.world.wires.input(INTERRUPT, level)
+        rig.board.sleep(0.01)
+    assert reads == []

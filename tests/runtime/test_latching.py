@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from support.mishaps import HOLDS, drive, fault, kit, logged_reasons, moments, program
@@ -57,6 +59,33 @@ def test_a_new_with_block_does_not_clear_a_latch(tmp_path, cause):
     assert board.world.state()["wheel_m"] == pytest.approx(before, abs=1e-4)
     board.run(program("robot.resume()\ntime.sleep(1)"))
     assert board.world.state()["wheel_m"][0] > before[0] + 0.1
+
+
+def test_a_step_that_was_under_way_does_not_drive_over_a_bump():
+    # Each tick has a new duty to apply.
+    body = "for n in range(60):\n    robot.drive(0.5, 0.5 + n % 9 / 50)\n    time.sleep_ms(5)"
+
+    def bump(world, into_us):
+        if world.chip.in_irq:
+            world.clock.after(into_us, lambda: world.press_bumper(0.002))
+        else:
+            world.clock.after(2, lambda: bump(world, into_us))
+
+    for into_us in range(0, 100, 6):
+        outcome = drive(partial(bump, into_us=into_us), 0.1, BUMPER, program(body))
+        assert outcome.last_reason == "bump"
+        assert not outcome.set_off_again
+
+
+def test_a_bump_that_comes_and_goes_while_interrupts_are_off_still_latches():
+    def unheard(world):
+        world.hang(0.06)
+        world.after(0.0002, "press_bumper", 0.002)
+
+    for at_s in moments(5):
+        outcome = drive(unheard, at_s, BUMPER, INSISTENT)
+        assert outcome.last_reason == "bump"
+        assert not outcome.set_off_again
 
 
 def test_after_a_bump_the_robot_can_back_away_through_the_switchs_bounce(tmp_path):

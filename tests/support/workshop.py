@@ -14,6 +14,7 @@ RANGES = {
     "tf-luna": {"sensor": "tf-luna", "tx": 4, "rx": 5},
     "tfmini-s": {"sensor": "tfmini-s", "tx": 4, "rx": 5},
     "vl53l1x": {"sensor": "vl53l1x", "sda": 4, "scl": 5},
+    "vl53l1x, wired": {"sensor": "vl53l1x", "sda": 4, "scl": 5, "interrupt": 3},
 }
 
 

@@ -16,7 +16,7 @@ from support.workshop import RANGES, robot
 
 FULL = robot(bumper={"pin": 14})
 L298N = robot("pico-l298n")
-TOF = robot("pico-l298n", range=RANGES["vl53l1x"] | {"interrupt": 3})
+TOF = robot("pico-l298n", range=RANGES["vl53l1x, wired"])
 SWAPPED = {"motors.left": [8, 9], "motors.right": [6, 7]}
 
 # What the diagnosis must say, for a robot and how it is really wired.
