@@ -94,10 +94,13 @@ class Loop:
     def step(self, status: int, range_mm: int) -> object:
         # One step of the controller; this is also the `deliver` that a sensor is given.
         global _caught  # viper cannot keep a caught exception in a local
+        parts = self._for_step
+        if not parts:
+            return  # closed
         (
             words, count_left, count_right, bumper, pressed, heed_bumper, decide, state,
             drive, brake, record, log, feed,
-        ) = self._for_step  # fmt: skip
+        ) = parts  # fmt: skip
         v = ptr32(words)
         if status != codes.VALID:
             range_mm = 0
@@ -223,9 +226,11 @@ class Loop:
 
     def signal(self, pulses: int) -> None:
         interrupts = disable_irq()
-        self.v[_PULSES] |= pulses
-        self.step(0, 0)
-        enable_irq(interrupts)
+        try:
+            self.v[_PULSES] |= pulses
+            self.step(0, 0)
+        finally:
+            enable_irq(interrupts)
 
     def close(self) -> None:
         self._for_step = self._for_tick = ()  # they hold the log buffer

@@ -8,9 +8,11 @@ from machine import unique_id
 
 # A board prefers a .py to the deployed .mpy, but only the host can compile one rightly.
 if _folder := getattr(sys.modules["stopline"], "__path__", None):
-    for _name in os.listdir(_folder) + os.listdir(_folder + "/drivers"):
-        if _name.endswith(".py"):
+    _names = os.listdir(_folder) + os.listdir(_folder + "/drivers")
+    for _name in _names:
+        if _name == "core.py" or (_name.endswith(".py") and _name[:-2] + "mpy" in _names):
             raise RuntimeError("stopline's " + _name + " is a source file: run `stopline deploy`")
+    del _names
 
 from . import chip, codes, core, drivers, panel
 from .emitters import const, micropython

@@ -136,6 +136,11 @@ def test_a_program_that_is_driving_brakes_and_saves_its_run_first(switch_on, tmp
         ({"machine": "SparkFun XRP Controller with RP2350"}, {}, "choose its kit"),
         ({"machine": "Raspberry Pi Pico W with RP2040"}, {"button": 23}, "no free GPIO 23"),
         ({"version": (1, 24, 1)}, {}, "has MicroPython 1.24.1"),
+        (
+            {"machine": "SparkFun XRP Controller with RP2350", "version": (1, 28, 0)},
+            kit_table("xrp") | {"bumper": {"pin": 44}},
+            "bumper.pin: before 1.29",
+        ),
         ({"mpy": 7 | 4 << 10}, {}, r"takes \.mpy 7\.0"),
     ],
 )

@@ -144,3 +144,30 @@ def test_after_stop_an_edge_leaves_the_bus_alone(bench):
         rig.world.wires.input(INTERRUPT, level)
         rig.board.sleep(0.01)
     assert reads == []
+
+
+def test_a_reading_frozen_in_the_blind_zone_gets_a_reset_too(bench):
+    rig = bench("vl53l1x")
+    rig.world.face_wall(0.03)
+    assert rig.statuses(2) == {NEAR}
+    rig.world.fault("sensor frozen")
+    assert FAULT in rig.statuses(1.1)
+
+
+@pytest.mark.parametrize(("name", "faults"), [("vl53l1x", 1), ("vl53l1x, wired", 0)])
+def test_one_failed_read_loses_no_result(bench, name, faults):
+    rig = bench(name)
+    rig.listen(0.4)
+    device = rig.world.wires.buses[SDA, SCL, 0x29]
+
+    def fail_once(count):
+        if count == 3:  # the status and the stream count
+            del device.read
+            raise OSError(5)
+        return type(device).read(device, count)
+
+    device.read = fail_once
+    results = len(rig.world.history()["readings"])
+    statuses = [status for status, _ in rig.listen(0.2)]
+    assert statuses.count(FAULT) == faults
+    assert statuses.count(VALID) == len(rig.world.history()["readings"]) - results == 5

@@ -53,6 +53,17 @@ def test_a_brake_does_not_wait_for_the_pwm_period(tmp_path, bridge, by_drive):
 
 
 @each_bridge
+def test_a_wheel_that_stops_from_reverse_is_never_driven_forward(tmp_path, bridge):
+    board, drivers, wiring = parts(tmp_path, motors=bridge)
+    motors, wires, efforts = drivers.open_motors(wiring), board.world.wires, []
+    motors.drive(-100, -100)
+    output = wires.output
+    wires.output = lambda *pin: (output(*pin), efforts.append(board.world.body.efforts[0][0]))
+    motors.drive(0, -100)
+    assert max(efforts) == efforts[-1] == 0
+
+
+@each_bridge
 def test_opening_the_motors_turns_no_wheel(tmp_path, bridge):
     board, drivers, wiring = parts(tmp_path, motors=bridge)
     drivers.open_motors(wiring)

@@ -65,14 +65,19 @@ def test_a_step_that_was_under_way_does_not_drive_over_a_bump():
     # Each tick has a new duty to apply.
     body = "for n in range(60):\n    robot.drive(0.5, 0.5 + n % 9 / 50)\n    time.sleep_ms(5)"
 
+    looks = []
+
     def bump(world, into_us):
+        looks.append(world.clock.now_us)
         if world.chip.in_irq:
             world.clock.after(into_us, lambda: world.press_bumper(0.002))
         else:
             world.clock.after(2, lambda: bump(world, into_us))
 
     for into_us in range(0, 100, 6):
+        looks.clear()
         outcome = drive(partial(bump, into_us=into_us), 0.1, BUMPER, program(body))
+        assert outcome.brake_delay_s * 1e6 - (looks[-1] - looks[0]) - into_us < 200
         assert outcome.last_reason == "bump"
         assert not outcome.set_off_again
 

@@ -1,5 +1,7 @@
 """What CPython cannot show: the heap, loops that call nothing, and mpremote."""
 
+from pathlib import Path
+
 import pytest
 
 from stopline import codes
@@ -79,3 +81,17 @@ def test_a_save_never_breaks_the_programs_own_file_write(ready):
     run = parse_run(board.read(path), path)
     assert (run.events & codes.MARK_MISS > 0).sum() == 60
     assert not run.notes()
+
+
+@pytest.mark.parametrize("line", ["from stopline import Robot", "import stopline.xrp"])
+@pytest.mark.parametrize("folder", ["/stopline", "/lib/stopline"])
+def test_a_copy_of_the_sources_is_refused_by_name(tmp_path, folder, line):
+    package = Path(codes.__file__).parent
+    with on_micropython(tmp_path) as (_, board):
+        if folder == "/stopline":
+            board.run("import os; os.mkdir('/stopline'); os.mkdir('/stopline/drivers')")
+        for path in package.rglob("*.py"):
+            board.write(f"{folder}/{path.relative_to(package)}", path.read_bytes())
+        board.soft_reset()
+        _, error = board.transport.exec_raw(line)
+    assert b".py is a source file: run `stopline deploy`" in error

@@ -186,3 +186,27 @@ def test_the_examples_run_and_hit_nothing(tmp_path, name, example, printed, leas
     assert max(state["wheel_m"]) > least_m
     assert not state["collisions"]
     assert state["motors"] == BRAKED
+
+
+def test_a_reading_or_a_second_exit_after_the_end_does_nothing(tmp_path):
+    board = in_process(tmp_path)
+    source = """
+from stopline import Robot, codes
+
+class Sensor:
+    def start(self, deliver):
+        self.deliver = deliver
+    def service(self):
+        self.deliver(codes.CLEAR, 0)
+    tick = flush = stop = lambda *_: None
+
+sensor = Sensor()
+with Robot(sensor) as robot:
+    pass
+sensor.deliver(codes.VALID, 500)
+robot.__exit__(None, None, None)
+print(robot.reason, robot.error)
+"""
+    assert board.run(source) is None
+    assert board.output.startswith("idle None")
+    assert not board.chip.masked

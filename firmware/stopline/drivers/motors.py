@@ -61,14 +61,14 @@ class Motors:
         for ways in self._wheels:
             held, held_level, pulsed, level = ways[percent < 0]
             # A new duty would wait for the PWM counter to wrap. Taking a pin back does not.
+            if not percent:
+                pulsed.init(Pin.OUT, value=level)
             held.init(Pin.OUT, value=held_level)
             if percent:
                 # The constructor hands the pin to the PWM, and allocates nothing. Pin.ALT_PWM
                 # would be refused above GPIO 29 before MicroPython 1.27.
                 share = (percent if percent > 0 else 0 - percent) * _U16_PER_PERCENT_X8 >> 3
                 PWM(pulsed, duty_u16=share, invert=level)  # type: ignore[call-arg]
-            else:
-                pulsed.init(Pin.OUT, value=level)
             percent = right_percent
         if self._output:
             pin, released = self._output

@@ -173,7 +173,7 @@ class VL53L1X:
         if self._read(_READY, self.byte) & 1:
             self._aim()
             self._take(None)
-            if self.status == VALID:
+            if self.status == VALID or self.status == NEAR:
                 # A brown-out can freeze the distance and the signal rate, which otherwise jitter.
                 fingerprint = self._read(_RANGE, self.word) << 8
                 fingerprint |= self._read(_RANGE + 3, self.byte) & 255
@@ -192,7 +192,7 @@ class VL53L1X:
         self.aimed = True
 
     @micropython.viper
-    def _take(self, _pin: object) -> object:
+    def _take(self, edge: object) -> object:
         # Delivers the result if it is new, after as few bytes as can be: each takes 23 us.
         if not self.aimed:
             return
@@ -205,7 +205,9 @@ class VL53L1X:
                 return
             self.i2c.readfrom_mem_into(_ADDRESS, _RANGE, self.word, addrsize=16)
         except OSError:
-            return  # service() meets the same error, and mends the bus
+            if not edge:
+                raise OSError  # viper has no bare raise
+            return  # the result is still there for service(), which can mend the bus
         status = int(_STATUS.get(head[0] & 0x1F, NO_READING))
         range_mm = word[0] << 8 | word[1] if status == VALID else 0
         if status == VALID and range_mm < _BLIND_MM:

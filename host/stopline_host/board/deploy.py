@@ -16,6 +16,7 @@ from stopline_host.config.chips import MODELS, Model, fits, identify
 from stopline_host.errors import StoplineError
 from stopline_host.neuron import Neuron
 
+_INTERRUPTING = ("range.echo", "range.interrupt", "bumper.pin")
 _SELF_TEST = "import stopline.robot, stopline.settings\nstopline.settings.load()"
 
 
@@ -95,6 +96,12 @@ def check_board(board: Board, config: RobotConfig) -> None:
             raise StoplineError(str(error)) from None
     if board.version < flash.VERSION:
         raise TooOldError(board)
+    for key, pin in config.pins():
+        if key in _INTERRUPTING and pin >= 30 and board.version < (1, 29):
+            raise StoplineError(
+                f"{key}: before 1.29, MicroPython corrupts its memory for an interrupt on GPIO "
+                f"{pin}; use a GPIO below 30, or install MicroPython 1.29"
+            )
 
 
 def install_micropython(
