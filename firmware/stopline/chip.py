@@ -25,6 +25,8 @@ _STARTED = 0x6AB73121
 # XRPLib fills PIO block 0, and the Pico W's radio takes the first machine of block 1.
 _TICK_MACHINE = const(7)
 
+CTRL_A = const(1)
+CTRL_C = const(3)
 PLAIN_PIN = const(5)  # written to a pin's function_register(), this takes it from the PWM
 
 bootsel_button = rp2.bootsel_button
@@ -73,7 +75,7 @@ class Flash:
         try:
             self._device.readblocks(block, buffer, offset)
         except KeyboardInterrupt:
-            interrupt_program()  # the read was done by then
+            keyboard.press(CTRL_C)  # the read was done by then
         self.busy = False
 
     def writeblocks(self, block: int, buffer: bytearray, offset: int) -> object:
@@ -83,7 +85,7 @@ class Flash:
         except KeyboardInterrupt:
             # A write from PSRAM may be only part done, and the same bits can be written twice.
             status = self.writeblocks(block, buffer, offset)
-            interrupt_program()  # it lands on the next jump, so none may follow here
+            keyboard.press(CTRL_C)  # it lands on the next jump, so none may follow here
             return status
         finally:
             self.busy = False
@@ -112,10 +114,25 @@ class Tick:
         rp2.PIO(_TICK_MACHINE // 4).remove_program(self._program)
 
 
-@micropython.native
-def interrupt_program() -> None:
-    # MicroPython swallows a Ctrl-C that lands in a callback. This types it again, on a second
-    # console. It stays pending through native code, and so reaches the program.
-    console = os.dupterm(io.BytesIO(b"\x03"))
-    os.dupterm_notify(None)
-    os.dupterm(console)
+class Keyboard(io.IOBase):
+    # Types again, on a second console, a key that the controller took from the program or the
+    # REPL. It needs no heap, and has no jump for a Ctrl-C to land on.
+
+    def __init__(self) -> None:
+        self._key = 0
+        self._waiting: int | None = None
+
+    def press(self, key: int) -> None:
+        self._key = key
+        self._waiting = 1
+        console = os.dupterm(self)
+        os.dupterm_notify(None)
+        os.dupterm(console)
+
+    def readinto(self, buffer: bytearray) -> "int | None":
+        buffer[0] = self._key
+        count, self._waiting = self._waiting, None
+        return count
+
+
+keyboard = Keyboard()

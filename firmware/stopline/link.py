@@ -105,6 +105,9 @@ class Link:
     def release(self) -> None:
         self._v[_DRIVING] = 0
 
+    def last_key(self) -> int:
+        return self._byte[0] if self._flags & OVER_USB else 0
+
     # Bytecode on purpose. mpremote sends Ctrl-C and then at once Ctrl-A; a pending Ctrl-C must
     # be raised at the next jump, before this reads the Ctrl-A that is meant for the REPL.
     def service(self, now_ms: int) -> None:

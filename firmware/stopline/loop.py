@@ -176,7 +176,9 @@ class Loop:
         v[_QUEUED] = 0
         if self._interrupted:
             self._interrupted = False
-            chip.interrupt_program()
+            # MicroPython swallows a Ctrl-C that lands in a callback. This one stays pending
+            # through machine code, and so reaches the program.
+            chip.keyboard.press(chip.CTRL_C)
 
     @micropython.native
     def _fail(self, error: BaseException) -> None:

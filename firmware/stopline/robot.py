@@ -291,5 +291,8 @@ class Robot:
             self._log.close()
             if self._log.saved:
                 self._panel.show(panel.LOG_SAVED, 0)
+            if self._link and self._link.last_key() == chip.CTRL_A:
+                # mpremote's, for the REPL. It came while the program cleaned up after a Ctrl-C.
+                chip.keyboard.press(chip.CTRL_A)
             self._loop.close()
             self._log = self._save = self._link = None  # the next Robot needs the buffer's RAM

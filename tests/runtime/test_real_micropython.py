@@ -71,6 +71,34 @@ def test_mpremote_gets_in_at_any_moment_of_a_drive(ready):
         assert board.evaluate("6 * 7") == 42
 
 
+def test_mpremote_gets_in_at_the_first_try_though_the_program_is_slow_to_clean_up(ready):
+    robot, board = ready
+    body = "try:\n    time.sleep(60)\nfinally:\n    time.sleep(0.5)"
+    board.transport.exec_raw_no_follow(program(body))
+    robot.wait(1)
+    board.transport.enter_raw_repl(timeout_overall=5)
+    assert board.evaluate("6 * 7") == 42
+
+
+def test_a_ctrl_c_that_lands_in_the_controller_needs_no_heap_to_reach_the_program(ready):
+    _, board = ready
+    body = """
+import micropython
+stop = KeyboardInterrupt()
+def interrupted():
+    robot._range.service = working
+    raise stop
+working = robot._range.service
+robot._range.service = interrupted
+micropython.heap_lock()
+try:
+    time.sleep_ms(300)
+finally:
+    micropython.heap_unlock()
+"""
+    assert b"KeyboardInterrupt" in board.transport.exec_raw(program(body))[1]
+
+
 def test_a_save_never_breaks_the_programs_own_file_write(ready):
     _, board = ready
     board.soft_reset()

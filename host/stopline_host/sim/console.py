@@ -139,10 +139,13 @@ class Console(Stream):
         return previous
 
     def dupterm_notify(self, _: object) -> None:
-        byte = bytearray(1)
-        while self._duplicate and self._duplicate.readinto(byte):
-            with self.chip:
-                self._take(bytes(byte))
+        with self.chip:
+            byte = bytearray(1)
+            while self._duplicate and self._duplicate.readinto(byte):
+                if byte[0] == self.interrupt_char:
+                    self.chip.interrupted = True  # unlike USB's, this leaves the ring as it is
+                else:
+                    self.received.extend(byte)
 
 
 class TextConsole:
