@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _PATIENCE_MS = const(200)  # without callbacks, the button and the link go unheard
 _SETTLE_MS = const(2000)  # longer than the core waits for a first reading
+_SPARE_BYTES = const(2048)  # let go at the end, so that a full heap cannot cost the log
 _CHORE_EVERY = const(3)  # ticks
 _SAVED_CHORES = const(50)  # how long the LED tells of a save
 
@@ -65,7 +66,7 @@ class Robot:
         self._state = state = core.new_state(config["params"])
         pulses = codes.WAS_RESET if chip.was_reset_by_watchdog() else 0
         if Robot._latched_state:
-            state[: core.STATE_SIZE] = Robot._latched_state
+            state[: core.STATE_SIZE] = Robot._latched_state[: core.STATE_SIZE]
             pulses = codes.LATE  # the time since then is not a sensor's silence
         sensor = self._sensor or drivers.open_range(wiring["range"])
         encoders = self._encoders(wiring)
@@ -74,6 +75,7 @@ class Robot:
             from .link import Link
         log = Log(state, text, hexlify(unique_id()).decode(), ticks_ms(), config["log_buffer_kib"])
         self._log: Any = log
+        self._spare: Any = bytearray(_SPARE_BYTES)
         self._save: Any = log.save  # binding it later would need the heap
         if wiring["link"]:
             self._link = Link(wiring["link"], log, drivable=self._DRIVABLE)
@@ -281,12 +283,13 @@ class Robot:
     def _close(self) -> None:
         # Called again if a Ctrl-C cuts the save short.
         chip.stop_watchdog()
+        self._spare = None
         running, Robot._running = Robot._running, False
         try:
             for part in self._parts if running else ():
                 part.stop()
         finally:
-            Robot._latched_state = self._state[: core.STATE_SIZE] if self.latched else None
+            Robot._latched_state = self._state if self.latched else None
             self._panel.show(panel.READY, 0)  # dark would say that the power may be cut
             self._log.close()
             if self._log.saved:

@@ -120,6 +120,14 @@ def heap_and_ram(sensor):
     return allocated, used - bare - rig.settings["log_buffer_kib"] * 1024
 
 
+def ram_of_the_step():
+    """The share of the RAM that is the code of the timed step alone."""
+    used = "gc.collect(); print(gc.mem_alloc())"
+    source = f"import gc\n{used}\nimport stopline.core, stopline.recorder\n{used}"
+    before, after = map(int, at_repl().exec(source).split())
+    return after - before
+
+
 def processor_left(recorded):
     """A counting loop's speed while driving with a 100 Hz lidar, over its speed with no Robot."""
     counter = """
@@ -205,6 +213,7 @@ def run() -> dict:
         "processor_left": left,
         "processor_left_while_recording": processor_left(True),
         "ram_bytes": {sensor: memory[sensor][1] for sensor in SENSORS},
+        "ram_of_the_step_bytes": ram_of_the_step(),
         "power_up": starts,
         "download": pulled,
         "missed": [name for name, met in targets.items() if not met],

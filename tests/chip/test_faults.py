@@ -227,6 +227,16 @@ def test_the_robot_stops_short_of_the_wall_despite_a_program_with(trouble):
     assert rig.braked
 
 
+def test_a_program_that_dies_of_a_full_heap_keeps_its_whole_log():
+    rig = at_repl()
+    fail_while_driving(rig, BAD_NEIGHBOURS["a full heap"].replace("time.sleep(9)", "bytes(999)"))
+    rig.run_until(lambda: "MemoryError" in rig.printed, within_s=9)
+    assert rig.braked
+    run = rig.pulled_run()
+    assert codes.REASONS[run.reason[-1]] == "program error"
+    assert not run.notes()
+
+
 def test_an_exception_in_a_hard_handler_latches_and_leaves_the_handler_alive():
     rig = at_repl()
     body = """
