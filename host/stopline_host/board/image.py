@@ -69,7 +69,10 @@ def library(mpy: int) -> dict[str, bytes]:
         )
     files = {}
     for path in sorted(_PACKAGE.rglob("*.py")):
-        name, source = path.relative_to(_PACKAGE), board_source(path, machine_code=bool(arch))
+        name, source = (
+            path.relative_to(_PACKAGE),
+            board_source(path, machine_code=bool(_ARCHES[arch])),
+        )
         code = _compile(source, f"stopline/{name.as_posix()}", _ARCHES[arch])
         files[f"{LIBRARY}/{name.with_suffix('.mpy').as_posix()}"] = code
     return files

@@ -15,7 +15,7 @@ from stopline_host.errors import StoplineError
 _PACKAGE = "micropython >=1.29,<1.30"
 _PROBE = """
 import ffi, sys, vfs
-assert sys.implementation.version >= (1, 26) and sys.maxsize > 2**32 and vfs.VfsLfs2
+assert sys.implementation.version >= (1, 27) and sys.maxsize > 2**32 and vfs.VfsLfs2
 """
 
 
@@ -54,5 +54,5 @@ def _install(prefix: Path) -> None:
         cause = " ".join(str(error).split())
         raise StoplineError(
             f"could not install MicroPython from conda-forge ({cause}); check the network, "
-            "or put `micropython` 1.26 or later on PATH"
+            "or put `micropython` 1.27 or later on PATH"
         ) from error
