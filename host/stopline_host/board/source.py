@@ -40,8 +40,10 @@ def board_source(path: Path, machine_code: bool) -> bytes:
                 if not machine_code:
                     node.col_offset -= len("@")
                     yield node, ""
-            case ast.Name(name) | ast.Attribute(ast.Name(name)) if ast.unparse(node) in values:
-                yield node, f"({values[ast.unparse(node)]})"
+            case ast.Attribute(ast.Name(module), name) if f"{module}.{name}" in values:
+                yield node, f"({values[f'{module}.{name}']})"
+            case ast.Name(name) if name in values:
+                yield node, f"({values[name]})"
             case ast.Name(name):
                 if not (machine_code and name in _EMITTERS):
                     kept.add(name)
