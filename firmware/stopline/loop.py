@@ -79,14 +79,16 @@ class Loop:
 
         # A look-up by name takes 2 to 15 us, so each handler unpacks one tuple instead.
         # int() stands in for a part that is absent: it counts nothing, and reads low.
-        left, right = (encoders[0].delta, encoders[1].delta) if encoders else (int, int)
+        count, left, right = int, 0, 0
+        if encoders:
+            count, left, right = encoders[0].count, encoders[0].parts, encoders[1].parts
         pin, pressed = (bumper.pin, bumper.pressed_level) if bumper else (int, 1)
         heed = self.heed_bumper
         record = type(log).record  # a bound method with so many arguments would use the heap
         self._for_bumper = v, pin, pressed, brake
         self._for_tick: Any = v, link and link.tick, heed, self.step, self._serve, sensor
         self._for_step: Any = (
-            v, left, right, pin, pressed, heed, core.step, log.state,
+            v, disable_irq, ticks_ms, count, left, right, pin, pressed, heed, core.step, log.state,
             motors.drive, brake, record, log, WDT(timeout=_WATCHDOG_STILL_MS).feed,
         )  # fmt: skip
 
@@ -98,8 +100,8 @@ class Loop:
         if not parts:
             return  # closed
         (
-            words, count_left, count_right, bumper, pressed, heed_bumper, decide, state,
-            drive, brake, record, log, feed,
+            words, hold_off, clock, count, left_wheel, right_wheel, bumper, pressed, heed_bumper,
+            decide, state, drive, brake, record, log, feed,
         ) = parts  # fmt: skip
         v = ptr32(words)
         if status != codes.VALID:
@@ -107,15 +109,15 @@ class Loop:
         if not (0 <= status <= codes.FAULT and 0 <= range_mm <= _MAX_RANGE_MM):
             status = codes.FAULT
             range_mm = 0
-        interrupts = disable_irq()
+        interrupts = hold_off()
         try:
-            now = int(ticks_ms())
+            now = int(clock())
             if (now - v[_TICK_AT]) & TICKS_MASK > _TICK_LATE_MS:
                 v[_LATE] = codes.LATE  # so a reading is stale, or wrongly timed
             elif codes.VALID <= status <= codes.NEAR:
                 v[RANGE_MM] = 1 if status == codes.NEAR else range_mm
-            left = int(count_left())
-            right = int(count_right())
+            left = int(count(left_wheel))
+            right = int(count(right_wheel))
             if int(bumper()) == int(pressed):
                 heed_bumper(1)
             levels = v[_BUMPER] | v[_PAUSED] | v[_LATE]

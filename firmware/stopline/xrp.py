@@ -20,7 +20,7 @@ _FIFO_DEPTH = const(4)
 _SPEED_LOOP_MS = const(20)
 
 
-class _Wheel:
+class _Wheel(Counter):
     # Stands in for one of XRPLib's motor drivers, and shares the encoder beside it.
 
     def __init__(self, robot: "_Xrp", motor: "Any") -> None:
@@ -40,7 +40,7 @@ class _Wheel:
         self._machine = encoder.sm
         self._fifo = array("H", [0] * (_FIFO_DEPTH + 1))  # all but the last are old
         # Its state machine pushes unasked, so int() stands in for the asking.
-        self.delta = Counter(int, self._position, -1 if self.flip_dir else 1).delta
+        super().__init__(int, self._position, -1 if self.flip_dir else 1)
 
     def set_effort(self, effort: float) -> None:
         self.effort = 1 if effort > 1 else -1 if effort < -1 else effort  # NaN stays NaN

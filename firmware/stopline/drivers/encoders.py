@@ -57,24 +57,30 @@ def _single() -> None:
 _programs: "dict[int, object]" = {}
 
 
+@micropython.viper
+def _count(parts: "Any") -> int:
+    ask, get, scale, position = parts
+    ask(_PUSH_X)
+    last = ptr16(position)
+    before = last[0]
+    last[0] = int(get())
+    counts = ((last[0] - before + 0x8000 & 0xFFFF) - 0x8000) * int(scale)
+    if counts > _MAX_COUNTS:
+        return _MAX_COUNTS
+    return counts if counts > -_MAX_COUNTS else -_MAX_COUNTS
+
+
 class Counter:
     # Counts from a position that wraps at 16 bits. `ask`, given _PUSH_X, comes before each `get`.
 
     def __init__(self, ask: "Any", get: "Any", scale: int) -> None:
-        self._parts = ask, get, scale, array("H", (0,))
+        # A step calls count(parts) itself, which spares it the look-ups of delta().
+        self.count = _count
+        self.parts = ask, get, scale, array("H", (0,))
         self.delta()
 
-    @micropython.viper
     def delta(self) -> int:
-        ask, get, scale, position = self._parts
-        ask(_PUSH_X)
-        last = ptr16(position)
-        before = last[0]
-        last[0] = int(get())
-        counts = ((last[0] - before + 0x8000 & 0xFFFF) - 0x8000) * int(scale)
-        if counts > _MAX_COUNTS:
-            return _MAX_COUNTS
-        return counts if counts > -_MAX_COUNTS else -_MAX_COUNTS
+        return _count(self.parts)
 
 
 class Encoder(Counter):
