@@ -186,12 +186,8 @@ def download():
 
 
 def run() -> dict:
-    delays = {sensor: reading_to_brake(sensor) for sensor in SENSORS}
+    delays = {sensor: reading_to_brake(sensor) for sensor in (*SENSORS, "vl53l1x, polled")}
     loaded = {load: reading_to_brake("hc-sr04", load) for load in ("collecting", "sorting")}
-    others = {
-        "vl53l1x, polled": reading_to_brake("vl53l1x, polled"),
-        "textbook_us": textbook_reading_to_brake(),
-    }
     memory = {sensor: heap_and_ram(sensor) for sensor in SENSORS}
     starts = {sensor: power_up(sensor) for sensor in SENSORS}
     bumper = {sensor: summary(bumper_delays_s(sensor, 0.13, 5e-6)) for sensor in SENSORS}
@@ -208,7 +204,7 @@ def run() -> dict:
     }
     return {
         "heap_bytes_while_driving": {sensor: memory[sensor][0] for sensor in SENSORS},
-        "reading_to_brake": delays | loaded | others,
+        "reading_to_brake": delays | loaded | {"textbook_us": textbook_reading_to_brake()},
         "bumper_to_brake": bumper,
         "processor_left": left,
         "processor_left_while_recording": processor_left(True),
