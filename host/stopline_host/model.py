@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from stopline_host.errors import StoplineError
+from stopline_host.files import write_whole
 from stopline_host.neuron import Neuron, Rule
 
 MAX_BYTES = 16 << 20
@@ -96,5 +97,5 @@ def save_model(model: Model, path: Path) -> Path | None:
         if earlier != model:
             names = (path.with_stem(f"{path.stem}.{n}") for n in itertools.count(1))
             kept = path.rename(next(name for name in names if not name.exists()))
-    path.write_text(model.model_dump_json(indent=1) + "\n", "utf-8")
+    write_whole(path, f"{model.model_dump_json(indent=1)}\n".encode())
     return kept

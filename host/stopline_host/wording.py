@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 
 
-def count(number: int, thing: str, grouping: str = ",") -> str:
-    return f"{number:{grouping}} {thing}{'s' * (number != 1)}"
+def count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 def choose(question: str, choices: Iterable[str], ask: Callable[[], str], enter: str = "") -> str:

@@ -118,7 +118,7 @@ def test_a_damaged_byte_costs_only_its_own_block(trip):
             run = parse_run(data[:at] + bytes([data[at] ^ 16]) + data[at + 1 :], "damaged")
             assert len(run) == len(whole) - own
             assert [gap.cause for gap in run.gaps] == ["damage"] * bool(own)
-            assert f"Skipped {part.stop - part.start} damaged bytes." in run.notes()
+            assert f"Skipped {part.stop - part.start:,} damaged bytes." in run.notes()
         assert_faithful(run, steps)
 
 

@@ -1,7 +1,6 @@
 """A run as the host holds it."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +14,6 @@ from stopline_host.wording import count
 Ints = NDArray[np.int32]
 Cause = Literal["parked", "RAM full", "flash full", "damage", "link"]
 
-_count = partial(count, grouping="")
 _EXPLANATIONS: dict[Cause, str] = {
     "RAM full": "the log buffer filled before the robot stood still; raise log_buffer_kib",
     "flash full": "the board's flash was full; make room with stopline pull --delete",
@@ -111,12 +109,12 @@ class Run(Decisions):
             if gaps:
                 seconds = sum(gap.end_s - gap.start_s for gap in gaps)
                 notes.append(
-                    f"{seconds:.1f} s with {_count(sum(gap.stops for gap in gaps), 'stop')} "
-                    f"missing, in {_count(len(gaps), 'gap')} from {gaps[0].start_s:.1f} s: "
+                    f"{seconds:.1f} s with {count(sum(gap.stops for gap in gaps), 'stop')} "
+                    f"missing, in {count(len(gaps), 'gap')} from {gaps[0].start_s:.1f} s: "
                     f"{explanation}."
                 )
         if self.damaged_bytes:
-            notes.append(f"Skipped {_count(self.damaged_bytes, 'damaged byte')}.")
+            notes.append(f"Skipped {count(self.damaged_bytes, 'damaged byte')}.")
         if self.end_lost:
             kept = f"after {self.time_s[-1]:.1f} s" if len(self) else "and no step was saved"
             notes.append(
