@@ -214,3 +214,9 @@ def test_an_export_installed_with_mip_drives_and_stops(stopline):
         state = robot.world.state()
     assert (state["motors"], state["collisions"]) == (["brake", "brake"], [])
     assert 0.2 < state["gap_m"] < 0.7
+
+
+def test_an_xrplib_program_is_refused_as_an_app(tmp_path):
+    (tmp_path / "app.py").write_text("import stopline.xrp; stopline.xrp.protect()\n")
+    with pytest.raises(StoplineError, match="run it from XRPCode"):
+        read_app(tmp_path / "app.py")

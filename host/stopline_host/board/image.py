@@ -82,6 +82,11 @@ def read_app(path: Path) -> bytes:
     """The user's program, as the UTF-8 that a board reads, and known to compile."""
     source = read_text(path).encode()
     _compile(source, str(path), "armv7emsp")
+    if re.search(rb"(?m)^\s*(import|from) +stopline\.xrp\b", source):
+        raise StoplineError(
+            f"{path} is an XRPLib program, whose encoders need the PIO block that Stopline uses "
+            "while it waits for the button; deploy without --app, and run it from XRPCode"
+        )
     return source
 
 
