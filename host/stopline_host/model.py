@@ -96,6 +96,7 @@ def save_model(model: Model, path: Path) -> Path | None:
             raise StoplineError(f"{path} exists and is no model; choose another --out") from None
         if earlier != model:
             names = (path.with_stem(f"{path.stem}.{n}") for n in itertools.count(1))
-            kept = path.rename(next(name for name in names if not name.exists()))
+            kept = next(name for name in names if not name.exists())
+            write_whole(kept, path.read_bytes())
     write_whole(path, f"{model.model_dump_json(indent=1)}\n".encode())
     return kept

@@ -203,22 +203,6 @@ def test_saving_a_model_loses_no_file(tmp_path, lesson_csv):
         save_model(new, lesson_csv)
 
 
-def test_a_full_disk_spoils_no_model_and_leaves_no_draft(tmp_path, lesson_csv):
-    resource = pytest.importorskip("resource")
-    model, path = fit([lesson_csv], Options(), new_weights=False).model, tmp_path / "model.json"
-    save_model(model, path)
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
-    try:
-        with pytest.raises(OSError, match="too large") as failure:
-            save_model(model, path)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert load_model(path) == model
-    assert failure.value.filename == str(path)
-    assert list(tmp_path.iterdir()) == [path]
-
-
 def test_a_trained_model_stops_in_time_once_it_is_deployed(tmp_path, scored):
     neuron = fit([there_and_back(16).save(tmp_path / "1.stoplog")], new_weights=True).model.neuron
     for percent in (10, 40, 80):

@@ -8,7 +8,6 @@ from stopline_host.evaluation.evaluate import evaluate
 from stopline_host.evaluation.hindsight import too_close
 from stopline_host.evaluation.text import describe
 from stopline_host.neuron import Neuron, Rule
-from stopline_host.runs.export import export_runs
 from support import truth
 from support.corridor import Corridor
 
@@ -239,14 +238,6 @@ def test_a_stop_for_a_pet_inside_the_blind_zone_is_no_false_alarm(scored):
     assert scored(robot).views[0].matrix.fp == 0
 
 
-def test_labels_saved_by_notepad_beside_either_copy_of_a_run_are_used(tmp_path):
-    for name in ("a.stoplog", "b.stoplog"):
-        at_a_wall().save(tmp_path / name)
-    (tmp_path / "b.labels.txt").write_text("4.3 miss")
-    result = evaluate([tmp_path])
-    assert (outcome(result), len(result.notes)) == ((0, 0, 1), 1)
-
-
 def test_the_stop_button_is_a_stop_only_if_the_brake_was_off(scored):
     moving, held = (
         robot.go(25, 1, events=codes.STOP) for robot in (Corridor().go(25, 1), at_a_wall())
@@ -270,13 +261,6 @@ def test_a_labels_file_that_matches_no_run_is_not_passed_over_in_silence(tmp_pat
     (tmp_path / "2.labels").write_text("1 miss")
     (note,) = [note for note in evaluate([path]).notes if "not read" in note]
     assert note.startswith(str(tmp_path / "2.labels"))
-
-
-def test_a_run_and_its_export_count_once(tmp_path):
-    path = at_a_wall(shadow=True).save(tmp_path / "1.stoplog")
-    export_runs([path], tmp_path / "1.csv")
-    both = evaluate([tmp_path / "1.csv", path])
-    assert both.views[0].matrix == evaluate([path]).views[0].matrix
 
 
 def test_the_verdict_says_when_it_rests_on_extrapolation(scored):

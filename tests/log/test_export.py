@@ -38,7 +38,8 @@ def test_file_names_stay_text_in_a_spreadsheet(stopline, saved, tmp_path):
     names = ["=1+1", "@x", '+é, "y"', "a;=2"]
     for name in names:
         (tmp_path / f"{name}.stoplog").write_bytes(saved.read_bytes())
-    stopline("export", "--out", "all.csv", *(f"{name}.stoplog" for name in names))
+    done = stopline("export", "--out", "all.csv", *(f"{name}.stoplog" for name in names))
+    assert done.stderr.count("written twice") == 3
     rows = rows_of((tmp_path / "all.csv").read_text("utf-8-sig"))
     expected = {"'=1+1.stoplog", "'@x.stoplog", '\'+é, "y".stoplog', "a;'=2.stoplog"}
     assert {row["run"] for row in rows} == expected

@@ -46,7 +46,7 @@ def test_a_calibrated_robot_file_keeps_every_setting():
 
 
 def test_a_labels_file_keeps_every_line():
-    assert corrections(RUN, trace_run(read_run(RUN))) == [
+    assert corrections([RUN], trace_run(read_run(RUN))) == [
         (2.1, 2.1, "needed"),
         (2.2, 2.3, "false alarm"),
         (14.2, 14.2, "miss"),

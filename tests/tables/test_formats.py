@@ -29,6 +29,9 @@ FORMS = {
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": "time_s,distance_m\n" + rows('"{t}","{d}"').replace(".", ","),
     "grouped thousands": "time_s,distance_mm\n" + rows('{t},"{mm:,}"'),
+    "grouped millions": "time_us\tdistance_mm\n"
+    + "".join(f"{5e6 + t * 1e6:,.0f}\t{d * 1000:,.0f}\n" for t, d in PAIRS),
+    "three decimals": "time_ms;distance_m\n" + rows("{ms};{d:.3f}"),
     "french thousands": "time_ms;distance_mm\n" + rows("{ms};{mm:_},0").replace("_", "\xa0"),
     "aligned with spaces": "Time (ms)   Distance (mm)\n" + rows("  {ms:5}   {mm:8}  "),
     "numpy's savetxt": "# time_s distance_m\n" + rows("{t:.18e} {d:.18e}"),
@@ -111,6 +114,13 @@ def test_line_numbers_hold_across_regular_and_irregular_blocks(read):
         ("PK\x03\x04 1,2", "save the sheet as CSV"),
         (f"Run one\nDistance (mm): {list(range(20))}\n", "prose"),
         ("time_ms;distance_mm\n0;1,234\n100;1,100\n", "line 2: 1,234 could have decimals"),
+        ("time_ms;distance_mm\n0;1.234\n100;977\n", "line 2: 1.234 could have decimals"),
+        ("date;time_ms;distance_mm\n" + "04.01.2027;0;1.234\n" * 2, "1.234 could have decimals"),
+        (
+            "time_ms\tdistance_mm\n"
+            + "".join(f"{4 * n:_}\t500\n" for n in range(300)).replace("_", "."),
+            "line 252: 1.000 could have decimals",
+        ),
         (CLEAN + '"0.6,1\n0.7,1\n0.8,1\n', "line 8 opens a quote"),
         ("time_s,distance_m\n1,\n2,\n", "'distance_m' is empty"),
         ("time_s,distance_m\n1,2\n1,3\n", "time never advances"),
@@ -128,3 +138,8 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
         file.truncate(250_000_001)
     with pytest.raises(StoplineError, match="limit of 250 MB"):
         read_table(tmp_path / "big.csv")
+
+
+def test_millimetres_with_three_decimals_are_read_where_thousands_would_be_absurd(read):
+    table = read("time_ms\tdistance_mm\n0\t523.412\n100\t498.007\n200\t47.250\n")
+    assert table.distance_m == pytest.approx([0.523412, 0.498007, 0.04725])

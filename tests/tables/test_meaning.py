@@ -183,6 +183,15 @@ def test_speed_is_positive_on_an_approach_however_it_was_written(read, written):
     assert table.speed_mps.tolist() == [0.5] * 20
 
 
+def test_jitter_at_rest_does_not_turn_the_sign_of_an_approach(read):
+    jitter_m = np.random.default_rng(1).normal(0, 0.01, 3000)
+    distance_m = np.r_[3 + jitter_m, 3 - np.arange(30) / 20]
+    closing_mps = np.r_[-3 * jitter_m, [0.5] * 30]  # a filter takes a long reading for motion away
+    time_s = np.arange(distance_m.size) / 10
+    table = read(csv("time_s,distance_m,closing_mps", time_s, distance_m, closing_mps))
+    assert table.closing_mps[-1] == 0.5
+
+
 def test_reversing_keeps_its_sign(read):
     time_s = np.arange(20) / 10
     table = read(csv("time_s,distance_m,speed_mps", time_s, 1 + time_s / 2, [-0.5] * 20))

@@ -1,7 +1,7 @@
 """Turns each input, a run or a table, into labelled examples."""
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,6 +12,12 @@ from stopline import codes
 from stopline.store import SUFFIX
 from stopline_host.errors import StoplineError
 from stopline_host.evaluation import labels
+from stopline_host.evaluation.copies import (
+    Signature,
+    run_signature,
+    table_identity,
+    without_exports,
+)
 from stopline_host.evaluation.counts import Flags, Floats, stop_probability
 from stopline_host.evaluation.examples import Examples
 from stopline_host.evaluation.options import Options, Per
@@ -24,9 +30,7 @@ from stopline_host.tables import SUFFIXES, Table, read_table
 
 if TYPE_CHECKING:
     from stopline_host.runs import Run
-
-
-_FEW_CALLS = 30
+    from stopline_host.runs.reader import Log
 
 
 class Inputs(NamedTuple):
@@ -39,61 +43,80 @@ def load(paths: Sequence[Path], options: Options) -> Inputs:
     notes: list[str] = []
     files = {file.resolve(): file for path in paths for file in _files(Path(path), notes)}
     repeated = len({file.name for file in files.values()}) < len(files)
-    sources: dict[str, Source] = {}
+    names = {file: str(file) if repeated else file.name for file in files.values()}
+    logs = [file for file in names if file.suffix.lower() == SUFFIX]
+    tables = [file for file in names if file.suffix.lower() != SUFFIX]
+
     lost: list[str] = []
-    timed: list[Path] = []
-    for file in files.values():
-        name = str(file) if repeated else file.name
-        if file.suffix.lower() == SUFFIX:
-            from stopline_host.runs import read_run
-
-            try:
-                run = replace(read_run(file), name=name)
-            except StoplineError as error:
-                if file in map(Path, paths):
-                    raise
-                lost.append(str(error))  # one ruined log must not hide a folder's others
-                continue
-            if not len(run):
-                lost.append(f"{name} ends before its first step; record that drive again.")
-                continue
-            source, identity = _from_run(file, run, options), run.id
+    exports: dict[Signature, str] = {}
+    found: list[tuple[list[Path], Source]] = []  # with the files that hold its data
+    for copies, run, parts in _runs(logs, set(map(Path, paths)), lost) if logs else ():
+        name = names[copies[0]]
+        if len(run):
+            found.append((copies, _from_run(copies, replace(run, name=name), options)))
+            exports |= {run_signature(part): name for part in parts} if tables else {}
         else:
-            table = replace(read_table(file, options.columns, options.rate_hz), name=name)
-            source = _from_table(file, table, options)
-            identity = _table_identity(source) if len(files) > 1 else name
-        timed += [file] * (source.trace is not None)
-        if twin := sources.get(identity):
-            twin, source = sorted((source, twin), key=_worth)
-            notes.append(f"{twin.name} holds the same data as {source.name}, so it counts once.")
-        sources[identity] = source
-    runs = {s.values.tobytes(): s for s in sources.values() if "run" in s.kind and s.values.size}
-    for identity, source in list(sources.items()):
-        if source.kind == "recording" and (twin := runs.get(source.values.tobytes())):
-            notes.append(
-                f"{sources.pop(identity).name} is an export of {twin.name}, and is left out."
-            )
-    if not sources:
+            lost.append(f"{name} ends before its first step; record that drive again.")
+    for copies, table in _tables({file: names[file] for file in tables}, exports, options, notes):
+        found.append((copies, _from_table(copies, table, options)))
+    if not found:
         raise StoplineError(lost[0] if lost else "there is no input; give a run or a table")
-    notes += lost + labels.unread(list(files.values()), timed)
-    notes += [
-        f"{s.name}: " * (len(files) > 1) + note for s in sources.values() for note in s.notes
-    ]
-    return Inputs(list(sources.values()), notes, len(lost))
+
+    place = {file: number for number, file in enumerate(names)}
+    found.sort(key=lambda each: place[each[0][0]])
+    for (_, *others), source in found:
+        what = "run" if "run" in source.kind else "data"
+        notes += [
+            f"{names[f]} holds the same {what} as {source.name}, so it counts once."
+            for f in others
+        ]
+    timed = [file for copies, source in found if source.trace for file in copies]
+    notes += lost + labels.unread(list(names), timed)
+    sources = [source for _, source in found]
+    notes += [f"{s.name}: " * (len(files) > 1) + note for s in sources for note in s.notes]
+    return Inputs(sources, notes, len(lost))
 
 
-def _worth(source: Source) -> tuple[bool, int]:
-    """Of two copies, the one that the user labelled is kept, or else the longer."""
-    return "your labels" in source.label_sources, source.values.size
+def _runs(
+    files: list[Path], named: set[Path], lost: list[str]
+) -> Iterator[tuple[list[Path], "Run", Iterator["Run"]]]:
+    """Each run's files, all the steps in them, and what each file holds alone."""
+    from stopline_host.runs.reader import join_logs, read_log
+
+    @contextmanager
+    def unless_ruined(file: Path) -> Iterator[None]:
+        try:
+            yield
+        except StoplineError as error:
+            if file in named:
+                raise
+            lost.append(str(error))  # one ruined log must not hide a folder's others
+
+    by_header: dict[bytes, dict[Path, Log]] = {}
+    for file in files:
+        with unless_ruined(file):
+            log = read_log(file)
+            by_header.setdefault(log.header, {})[file] = log
+    for logs in by_header.values():
+        with unless_ruined(next(iter(logs))):
+            run = join_logs(list(logs.values()))
+            yield list(logs), run, (join_logs([log]) for log in logs.values())
 
 
-def _table_identity(source: Source) -> str:
-    """Two people may make the same few calls, but two recordings are never the same."""
-    if source.kind == "prediction table" and source.values.size <= _FEW_CALLS:
-        return source.name
-    rows = source.examples["reading"]
-    columns = source.values, rows.closing_mps, rows.label
-    return hashlib.sha256(b"".join(column.tobytes() for column in columns)).hexdigest()
+def _tables(
+    names: dict[Path, str], exports: dict[Signature, str], options: Options, notes: list[str]
+) -> list[tuple[list[Path], Table]]:
+    alike: dict[str, tuple[list[Path], Table]] = {}
+    for file, name in names.items():
+        table = replace(read_table(file, options.columns, options.rate_hz), name=name)
+        table, runs = without_exports(table, exports)
+        if runs:
+            part = f"Part of {name}" if len(table) else name
+            notes.append(f"{part} is an export of {', '.join(runs)}, and is left out.")
+        if len(table) or not runs:
+            identity = table_identity(table) if len(names) > 1 else name
+            alike.setdefault(identity, ([], table))[0].append(file)
+    return list(alike.values())
 
 
 def _files(path: Path, notes: list[str]) -> list[Path]:
@@ -122,19 +145,19 @@ def _files(path: Path, notes: list[str]) -> list[Path]:
     return runs or tables
 
 
-def _from_run(path: Path, run: "Run", options: Options) -> Source:
+def _from_run(copies: list[Path], run: "Run", options: Options) -> Source:
     neuron, rule = options.neuron(run.neuron), options.rule(run.rule)
     has_bumper = bool(run.settings.get("wiring", {}).get("bumper"))
-    source = score(path, trace_run(run), neuron, rule, has_bumper=has_bumper)
+    source = score(copies, trace_run(run), neuron, rule, has_bumper=has_bumper)
     return replace(source, notes=run.notes() + source.notes)
 
 
-def _from_table(path: Path, table: Table, options: Options) -> Source:
+def _from_table(copies: list[Path], table: Table, options: Options) -> Source:
     neuron, rule = options.neuron(), options.rule()
     if table.prediction is not None and table.label is not None:
         source = _predictions(table, table.prediction, table.label, options)
     elif table.time_s is not None:
-        source = score(path, trace_table(table, table.time_s, neuron, rule), neuron, rule, table)
+        source = score(copies, trace_table(table, table.time_s, neuron, rule), neuron, rule, table)
     else:
         source = _untimed(table, neuron, rule)
     used = ", ".join(f"{role} from {title}" for role, title in table.sources.items())

@@ -1,6 +1,7 @@
 """The user's own labels: a plain file beside a run, and marks made while driving."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -34,9 +35,10 @@ class Correction(NamedTuple):
     word: Word
 
 
-def corrections(path: Path, trace: Trace) -> list[Correction]:
-    """Later ones win, so the file overrules the marks."""
-    return _marks(trace) + [each for file in _beside(path) for each in _read(file, trace)]
+def corrections(copies: Sequence[Path], trace: Trace) -> list[Correction]:
+    """From beside every copy of the data. Later ones win, so a file overrules the marks."""
+    files = [file for path in copies for file in _beside(path)]
+    return _marks(trace) + [each for file in files for each in _read(file, trace)]
 
 
 def _beside(path: Path) -> list[Path]:

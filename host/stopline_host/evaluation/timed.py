@@ -1,5 +1,6 @@
 """Scores a run or a timed table in both views."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,7 +28,7 @@ _KINDS: dict[str, Kind] = {
 
 
 def score(
-    path: Path,
+    copies: Sequence[Path],
     trace: Trace,
     neuron: Neuron,
     rule: Rule,
@@ -37,7 +38,7 @@ def score(
     given, true_m, true_mps = (
         (table.label, table.true_distance_m, table.true_speed_mps) if table else (None,) * 3
     )
-    corrections = labels.corrections(path, trace)
+    corrections = labels.corrections(copies, trace)
     truth = find_truth(trace, true_m, true_mps)
     guard = is_for_obstacle(trace.reason) & (trace.reason != codes.REASONS.index("neuron"))
     guard &= trace.kind != "recording"

@@ -228,7 +228,7 @@ def trace_table(table: "Table", time_s: Floats, neuron: Neuron, rule: Rule) -> T
         travel_m=travel_m,
         reason=reason,
         says_stop=decided.neuron_says_stop,
-        events=np.zeros(time_s.size, np.intp),
+        events=np.zeros(time_s.size, np.intp) if table.events is None else table.events,
         forward=np.ones(time_s.size, bool) if own_mps is None else own_mps > MOVING_MPS,
         braked=is_for_obstacle(reason),
         leg=np.cumsum(new_leg),

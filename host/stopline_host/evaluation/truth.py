@@ -62,7 +62,7 @@ def find_truth(
         np.copyto(closing_mps, true_mps, where=np.isfinite(true_mps))
 
     speed_mps = slope(time_s, trace.travel_m)
-    impacts = {} if trace.kind == "recording" else _impacts(trace, distance_m, closing_mps)
+    impacts = _impacts(trace, distance_m, closing_mps)
     distance_m[blind], closing_mps[blind] = trace.profile.sensor_blind_m / 2, speed_mps[blind]
     _follow_into_blind_zone(trace, seen.believed, distance_m, closing_mps, speed_mps)
     for step in (step for step, cause in impacts.items() if cause != "contact"):
@@ -102,6 +102,8 @@ def _follow_into_blind_zone(
 
 
 def _impacts(trace: Trace, distance_m: Floats, closing_mps: Floats) -> dict[int, str]:
+    if trace.kind == "recording" and not trace.events.any():
+        return {}
     reversing = ~trace.forward & ~trace.braked
     driven_s = since_s(trace.forward, trace.time_s)
     # Without encoders, only the range shows that a robot on weak brakes has not come to rest.
@@ -112,6 +114,8 @@ def _impacts(trace: Trace, distance_m: Floats, closing_mps: Floats) -> dict[int,
         "stall": onsets(trace.reason == codes.REASONS.index("stall")),
         "bump": onsets(trace.events & codes.BUMPER > 0),
     }
+    if trace.kind == "recording":  # its robot's blind zone and motors are unknown
+        signs = {"bump": signs["bump"]}
     ours = lately | (trace.speed_mps > MOVING_MPS)
     return {int(step): cause for cause, at in signs.items() for step in np.flatnonzero(at & ours)}
 

@@ -7,6 +7,7 @@ import jinja2
 from stopline_host.errors import StoplineError
 from stopline_host.evaluation.counts import WANTED_RECALL
 from stopline_host.evaluation.results import Evaluation
+from stopline_host.files import write_whole
 from stopline_host.report.data import timeline_data, view_data
 from stopline_host.wording import count
 
@@ -32,4 +33,4 @@ def write_report(path: Path, result: Evaluation) -> None:
         count=count,
     )
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(page, encoding="utf-8", errors="replace")
+    write_whole(path, page.encode(errors="replace"))

@@ -14,10 +14,11 @@ from stopline import codes
 from stopline.store import SUFFIX
 from stopline_host.errors import StoplineError
 from stopline_host.evaluation.counts import sigmoid
+from stopline_host.files import replacing
 from stopline_host.runs.model import Run
 from stopline_host.runs.reader import read_run
 from stopline_host.runs.replayer import replay
-from stopline_host.tables.cells import STATUSES
+from stopline_host.tables.cells import EVENTS, STATUSES
 
 COLUMNS = (
     "run", "step", "time_s", "status", "distance_m", "tracked_m", "closing_speed_mps", "speed_mps",
@@ -25,11 +26,6 @@ COLUMNS = (
     "right_percent", "stop_probability", "neuron_says_stop", "reason", "events", "gap_before",
 )  # fmt: skip
 _STATUSES = {code: word for word, code in STATUSES.items()}
-_EVENTS = {
-    codes.BUMPER: "bumper", codes.STOP: "stop", codes.RESUME: "resume", codes.PAUSED: "paused",
-    codes.LATE: "late", codes.LINK_LOST: "link lost", codes.WAS_RESET: "was reset",
-    codes.CRASHED: "crashed", codes.MARK_MISS: "miss", codes.MARK_FALSE_ALARM: "false alarm",
-}  # fmt: skip
 _BATCH_ROWS = 50_000
 
 
@@ -40,14 +36,17 @@ def export_runs(paths: list[Path], out: Path | None) -> None:
     if out and out.is_file() and out.suffix.lower() != ".csv":
         raise StoplineError(f"--out {out} would replace that file; give a name ending in .csv")
     runs = [read_run(file) for path in paths for file in _run_files(path)]
+    firsts: dict[str, Run] = {}
     for run in runs:
-        for note in run.notes():
+        first = firsts.setdefault(run.id, run)
+        twice = f"The same run as {first.name}, so the steps that both hold are written twice."
+        for note in run.notes() + [twice] * (first is not run):
             print(f"{run.name}: {note}", file=sys.stderr)
     if out is None:
         write_csv(runs, sys.stdout)
         return
     # The byte-order mark is what makes Excel read a file as UTF-8.
-    with out.open("w", encoding="utf-8-sig", errors="replace") as file:
+    with replacing(out) as draft, draft.open("w", encoding="utf-8-sig", errors="replace") as file:
         write_csv(runs, file)
     print(f"Wrote {sum(map(len, runs))} steps to {out}")
 
@@ -97,7 +96,7 @@ def _batches(run: Run) -> Iterator[Iterator[tuple[str, ...]]]:
         (np.where(tracked, sigmoid(logit).round(3), np.nan), _decimals),
         (run.neuron_says_stop, "{:d}".format),
         (run.reason, codes.REASONS.__getitem__),
-        (run.events, lambda bits: " & ".join(name for bit, name in _EVENTS.items() if bits & bit)),
+        (run.events, lambda bits: " & ".join(name for name, bit in EVENTS.items() if bits & bit)),
         (gap_before[:-1], lambda index: run.gaps[index].cause if index >= 0 else ""),
     ]
     for start in range(0, len(run), _BATCH_ROWS):

@@ -3,8 +3,10 @@
 import dataclasses
 import json
 import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from stopline import codes, recorder
 from stopline_host.errors import StoplineError
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
-from stopline_host.runs.blocks import Chunk, Position, chunks, decode_block
+from stopline_host.runs.blocks import Position, chunks, decode_block
 from stopline_host.runs.model import Cause, Gap, Ints, Run, Segment
 
 MAX_BYTES = 100 * 2**20  # two days of driving, and seven times the largest board's flash
@@ -21,34 +23,79 @@ _CAUSES: dict[bytes, Cause] = {recorder.FLASH_FULL: "flash full", recorder.NOT_S
 _Settings = TypeVar("_Settings", Profile, Rule, Neuron)
 
 
+class Log(NamedTuple):
+    """The sound parts of one file. A cause is that of a gap just before, if the file tells."""
+
+    name: str
+    header: bytes
+    blocks: list[tuple[bytes, Cause | None]]
+    end: tuple[bytes, Cause | None] | None
+    damaged_bytes: int
+
+
 def read_run(path: Path | str) -> Run:
+    return join_logs([read_log(path)])
+
+
+def parse_run(data: bytes, name: str) -> Run:
+    return join_logs([_parse_log(data, name)])
+
+
+def read_log(path: Path | str) -> Log:
     with open(path, "rb") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise StoplineError(
             f"{path} is over the {MAX_BYTES >> 20} MiB limit for a run; record shorter runs."
         )
-    return parse_run(data, str(path))
+    return _parse_log(data, str(path))
 
 
-def parse_run(data: bytes, name: str) -> Run:
-    sound = list(chunks(data))
-    if any(chunk.format > recorder.FORMAT for chunk in sound):
-        raise StoplineError(f"{name} was written by a newer Stopline; upgrade to read it.")
-    header = next((chunk.payload for chunk in sound if chunk.kind == recorder.HEADER), None)
-    if header is None:
-        cause = "has lost its header" if recorder.SYNC in data else "is not a Stopline run log"
-        raise StoplineError(
-            f"{name} {cause if data else 'is empty'}; fetch the run again with stopline pull, "
-            "and copy it only as a binary file."
-        )
+def join_logs(copies: Sequence[Log]) -> Run:
+    """One run with every step that any copy holds: a live one and a pulled one each lack some."""
+    with _in_format(copies[0].name):
+        return _assemble(copies)
+
+
+@contextmanager
+def _in_format(name: str) -> Iterator[None]:
     try:
-        return _assemble(name, header, sound, len(data))
+        yield
     except (ValueError, KeyError, TypeError, struct.error) as error:
         # The checksums are right, so some other program wrote this.
         raise StoplineError(
             f"{name} does not follow the log format ({error!r}); use the board's own file."
         ) from error
+
+
+def _parse_log(data: bytes, name: str) -> Log:
+    sound = list(chunks(data))
+    if any(chunk.format > recorder.FORMAT for chunk in sound):
+        raise StoplineError(f"{name} was written by a newer Stopline; upgrade to read it.")
+    header = next((chunk.payload for chunk in sound if chunk.kind == recorder.HEADER), None)
+    if header is None:
+        fault = "has lost its header" if recorder.SYNC in data else "is not a Stopline run log"
+        raise StoplineError(
+            f"{name} {fault if data else 'is empty'}; fetch the run again with stopline pull, "
+            "and copy it only as a binary file."
+        )
+    blocks, end, read_to = [], None, 0
+    cause: Cause | None = None
+    for chunk in sound:
+        if chunk.start > read_to:
+            cause = "damage"
+        read_to = chunk.stop
+        if chunk.kind == recorder.HEADER and chunk.payload != header:
+            raise StoplineError(f"{name} holds more than one run; keep each in its own file.")
+        if chunk.kind == recorder.BLOCK:
+            blocks.append((chunk.payload, cause))
+            cause = None
+        elif chunk.kind == recorder.GAP:
+            with _in_format(name):
+                cause = cause or _CAUSES[chunk.payload]
+        elif chunk.kind == recorder.END:
+            end = chunk.payload, cause
+    return Log(name, header, blocks, end, len(data) - sum(c.stop - c.start for c in sound))
 
 
 class _Timeline:
@@ -81,7 +128,6 @@ class _Timeline:
     def add(self, payload: bytes) -> None:
         first = Position.of(payload)
         state, rows = decode_block(payload)
-        # A save that Ctrl-C cut short can write its last block again.
         if first.step < self._at.step or not len(rows):
             return
         start, stop = self._count, self._count + len(rows)
@@ -104,25 +150,24 @@ class _Timeline:
         )
 
 
-def _assemble(name: str, header: bytes, sound: list[Chunk], size: int) -> Run:
-    fields = json.loads(header)
+def _assemble(copies: Sequence[Log]) -> Run:
+    fields = json.loads(copies[0].header)
     settings = fields["settings"]
     timeline = _Timeline(fields["start_ms"])
-    ended, read_to = False, 0
-    for chunk in sound:
-        if chunk.start > read_to:
-            timeline.cause = "damage"
-        read_to = chunk.stop
-        if chunk.kind == recorder.HEADER and chunk.payload != header:
-            raise StoplineError(f"{name} holds more than one run; keep each in its own file.")
-        if chunk.kind == recorder.BLOCK:
-            timeline.add(chunk.payload)
-        elif chunk.kind == recorder.GAP:
-            timeline.cause = timeline.cause or _CAUSES[chunk.payload]
-        elif chunk.kind == recorder.END:
-            ended = True
-            if chunk.payload:
-                timeline.skip_to(Position.of(chunk.payload))
+    # A live copy's block may be cut short. A save that Ctrl-C cut short can write one again.
+    blocks = [block for copy in copies for block in copy.blocks]
+    blocks.sort(key=lambda block: (-len(block[0]), block[1] == "link"))
+    best: dict[int, tuple[bytes, Cause | None]] = {}
+    for block in blocks:
+        best.setdefault(Position.of(block[0]).step, block)
+    for _, (payload, cause) in sorted(best.items()):
+        timeline.cause = cause or timeline.cause
+        timeline.add(payload)
+    # Only the board's own end has a position. A live copy's says that the recording ended well.
+    end = next((copy.end for copy in copies if copy.end and copy.end[0]), None)
+    if end:
+        timeline.cause = end[1] or timeline.cause
+        timeline.skip_to(Position.of(end[0]))
 
     def column(field: int) -> Ints:
         return np.concatenate([rows[:, field] for rows in timeline.rows])
@@ -133,7 +178,7 @@ def _assemble(name: str, header: bytes, sound: list[Chunk], size: int) -> Run:
     left_duty = want_left + column(recorder.LEFT_TRIM)
     right_duty = want_right + column(recorder.RIGHT_TRIM)
     return Run(
-        name=name,
+        name=copies[0].name,
         id=fields["run"],
         board=fields["board"],
         settings=settings,
@@ -153,8 +198,8 @@ def _assemble(name: str, header: bytes, sound: list[Chunk], size: int) -> Run:
         decision=column(recorder.OUTCOME) | (left_duty + 128) << 8 | (right_duty + 128) << 16,
         segments=timeline.segments,
         gaps=timeline.gaps,
-        damaged_bytes=size - sum(chunk.stop - chunk.start for chunk in sound),
-        end_lost=not ended,
+        damaged_bytes=min(copy.damaged_bytes for copy in copies),
+        end_lost=not end and not all(copy.end for copy in copies),
     )
 
 

@@ -39,6 +39,11 @@ STATUSES = {
     "valid": codes.VALID, "clear": codes.CLEAR, "too close": codes.NEAR, "fault": codes.FAULT,
     "": codes.NO_READING,
 }  # fmt: skip
+EVENTS = {
+    "bumper": codes.BUMPER, "stop": codes.STOP, "resume": codes.RESUME, "paused": codes.PAUSED,
+    "late": codes.LATE, "link lost": codes.LINK_LOST, "was reset": codes.WAS_RESET,
+    "crashed": codes.CRASHED, "miss": codes.MARK_MISS, "false alarm": codes.MARK_FALSE_ALARM,
+}  # fmt: skip
 
 NO_ECHO = re.compile(r"out of range|no echo|no reading|time ?out", re.IGNORECASE)
 NOTHING = {"", "-", "--", "nan", "na", "n/a", "none", "null"}
@@ -46,11 +51,12 @@ CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?"
 _CLOCK = re.compile(rf"(?:[\d/.-]{{6,10}},?[ t])?({CLOCK}) ?([ap]m)?")
 _QUANTITY = re.compile(r"([-+]?(?:[\d.,]*\d\.?(?:e[-+]?\d+)?|inf(?:inity)?)) ?([a-zμ/]*)")
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\xa0\u202f'](?=\d{3})")
-_GROUPED = {
+GROUPED = {  # by the decimal mark
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
-    ",": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+,\d*"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
 }
 TWO_READINGS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # a thousand, or three decimals
+EITHER = "?"  # as a decimal mark: even a point may stand for thousands
 
 
 class AmbiguousNumberError(Exception):
@@ -86,16 +92,16 @@ def is_value(cell: str) -> bool:
 
 
 def quantity(cell: str, decimal_mark: str, units: dict[str, float], unit: str) -> float:
-    """The cell's number in `unit`. `decimal_mark` is empty if the file shows none."""
+    """The cell's number in `unit`. `decimal_mark` is empty if the file shows none, or EITHER."""
     text = plain(cell)
     found = _QUANTITY.fullmatch(text)
     if not found or (found[2] and found[2] not in units):
         return math.nan if text in NOTHING or NO_ECHO.search(text) else UNREADABLE
     digits = found[1]
-    doubtful_mark = {"": ",", ",": "."}.get(decimal_mark)
-    if TWO_READINGS.fullmatch(digits) and digits[-4] == doubtful_mark:
+    doubtful_marks = {"": ",", ",": ".", EITHER: ",."}.get(decimal_mark, "")
+    if TWO_READINGS.fullmatch(digits) and digits[-4] in doubtful_marks:
         raise AmbiguousNumberError(cell.strip())
-    if _GROUPED[decimal_mark or "."].fullmatch(digits):
+    if GROUPED["," if decimal_mark == "," else "."].fullmatch(digits):
         digits = digits.replace("." if decimal_mark == "," else ",", "")
     try:
         number = float(digits.replace(",", "."))

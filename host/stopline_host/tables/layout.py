@@ -155,13 +155,18 @@ def _column(
 
 
 def _decimal_mark(samples: Iterable[str]) -> str:
-    marks = Counter(
-        found[1]
-        for cell in map(cells.plain, samples)
-        if (found := re.fullmatch(r"-?[\d.,]*([.,])(\d+)(?:e[-+]?\d+)?\D*", cell))
-        and not cells.TWO_READINGS.fullmatch(cell[: found.end(2)])
-    )
+    marks = Counter(filter(None, map(_mark_shown, samples)))
     return max(marks, key=marks.__getitem__, default="")
+
+
+def _mark_shown(cell: str) -> str:
+    found = re.fullmatch(r"(-?[\d.,]*([.,])\d+)(?:e[-+]?\d+)?\D*", cells.plain(cell))
+    if not found or cells.TWO_READINGS.fullmatch(found[1]):
+        return ""
+    if found[1].count(found[2]) == 1:
+        return found[2]
+    # A mark that recurs parts thousands, or a date.
+    return next((mark for mark, form in cells.GROUPED.items() if form.fullmatch(found[1])), "")
 
 
 def _printed(sample: str, text: str) -> Layout | None:

@@ -90,5 +90,7 @@ def points_away(time_s: Floats, distance_m: Floats, speed_mps: Floats) -> bool:
     closing_mps = (distance_m[:-1] - distance_m[later]) / (time_s[later] - time_s[:-1])
     size = np.abs(speed_mps[:-1])
     matches = (closing_mps > 0.02) & (size > closing_mps / 2) & (size < closing_mps * 2)
-    against = np.count_nonzero(speed_mps[:-1][matches] < 0)
-    return bool(against >= 3 and against > 0.75 * matches.sum())
+    matched = speed_mps[:-1][matches]
+    against = matched[matched < 0]
+    # By squares, so that the jitter of a long rest cannot outvote an approach.
+    return bool(against.size >= 3 and against @ against > 0.75 * (matched @ matched))

@@ -24,6 +24,7 @@ _NAMES = {
     "true_distance": "true distance, true range, actual distance, distance true",
     "true_speed": "true speed, true closing speed, true closing, actual speed, speed true",
     "status": "status",
+    "events": "events",
     "split": "split",
     "run": "run, run id, trial, group, session, episode",
 }
@@ -127,6 +128,8 @@ def assign(
     asks: dict[str, Ask] = {}
     for role in ROLES:
         if role in chosen or (role == "time" and has_rate):
+            continue
+        if role == "events" and "status" not in chosen:  # another logger's mean something else
             continue
         named = [column for column in free if role_of(column.header) == role]
         if role == "time" and not any(column.fits(role) for column in named):

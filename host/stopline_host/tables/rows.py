@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -17,6 +17,7 @@ from stopline_host.tables.layout import Layout
 from stopline_host.tables.roles import UNITS_OF, Column
 
 BLOCK_CHARACTERS = 1 << 16
+_FARTHEST_M = 65.535  # a sensor's millimetres fit 16 bits
 
 Floats = NDArray[np.float64]
 Parser = Callable[[str], float]
@@ -36,6 +37,7 @@ class Rows:
 
 
 def parse_rows(layout: Layout, chosen: dict[str, Column]) -> Rows:
+    chosen = {role: _doubting_points(column, layout) for role, column in chosen.items()}
     runs: dict[str, int] = {}
     parsers = {
         role: lru_cache(1 << 14)(_parser(role, column, runs)) for role, column in chosen.items()
@@ -57,11 +59,24 @@ def parse_rows(layout: Layout, chosen: dict[str, Column]) -> Rows:
     return Rows(rows.line[:filled], values, list(runs))
 
 
+def _doubting_points(column: Column, layout: Layout) -> Column:
+    """A European spreadsheet, which does not part cells by commas, writes 2498 mm as 2.498."""
+    is_fine = cells.UNITS.get(column.unit, 1) <= 1e-3
+    if column.decimal_mark or not is_fine or layout.separator == "," or "." not in layout.text:
+        return column
+    too_far = any(number % 1 and number > _FARTHEST_M for number in column.numbers)
+    if too_far and column.unit not in cells.SECONDS:
+        return column
+    return replace(column, decimal_mark=cells.EITHER)
+
+
 def _parser(role: str, column: Column, runs: dict[str, int]) -> Parser:
     if role == "run":
         return lambda cell: runs.setdefault(cell.strip(), len(runs)) if cell.strip() else math.nan
     if role == "status":
         return lambda cell: cells.STATUSES.get(cell, cells.UNREADABLE)
+    if role == "events":
+        return lambda cell: sum({cells.EVENTS.get(cells.plain(w), 0) for w in cell.split("&")})
     if role == "time" and column.holds_clock:
         return cells.clock_s
     number = partial(
@@ -81,9 +96,10 @@ def _parser(role: str, column: Column, runs: dict[str, int]) -> Parser:
 
 def _is_numeric(role: str, column: Column) -> bool:
     """Whether NumPy's own conversion gives what this column's parser would."""
-    by_name = role in ("run", "split", "status") or (role not in UNITS_OF and bool(column.unit))
+    by_name = role in ("run", "split", "status", "events")
+    by_name |= role not in UNITS_OF and bool(column.unit)
     digits = all(re.fullmatch(r"[-+\d.eE ]+", cell) for cell in column.samples)
-    return digits and not by_name and column.decimal_mark != ","
+    return digits and not by_name and column.decimal_mark in ("", ".")
 
 
 def _blocks(layout: Layout) -> Iterator[tuple[int, list[str]]]:

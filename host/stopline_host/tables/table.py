@@ -43,6 +43,7 @@ class Table:
     time_s: Floats | None  # rises from 0, across runs too
     distance_m: Floats | None  # NaN for none; a logger's clamp stays as written, so see `status`
     status: NDArray[np.uint8] | None
+    events: NDArray[np.int32] | None  # bits, as in `codes`
     speed_mps: Floats | None
     closing_mps: Floats | None
     true_distance_m: Floats | None
@@ -92,7 +93,7 @@ def _read(path: Path, options: Sequence[str], rate_hz: float | None) -> Table:
         rows.values["time"] = np.arange(len(rows.line)) / rate_hz
     skipped = _skip_bad_rows(rows, chosen, layout, notes)
     if "status" in chosen:
-        rows.keep(rows.values["status"] != codes.NO_READING)
+        _keep_readings(rows)
     if "time" in rows.values and "distance" in rows.values:
         timing.put_in_order(rows, notes)
         _interpret_recording(rows, chosen, notes)
@@ -112,6 +113,7 @@ def _read(path: Path, options: Sequence[str], rate_hz: float | None) -> Table:
         time_s=values.get("time"),
         distance_m=values.get("distance"),
         status=status,
+        events=values["events"].astype(np.int32) if "events" in values else None,
         speed_mps=values.get("speed"),
         closing_mps=values.get("closing_speed"),
         true_distance_m=values.get("true_distance"),
@@ -129,6 +131,16 @@ def _read(path: Path, options: Sequence[str], rate_hz: float | None) -> Table:
         skipped=skipped,
         notes=tuple(notes),
     )
+
+
+def _keep_readings(rows: Rows) -> None:
+    """An event at a step without a reading moves back to the last reading, or on to the first."""
+    kept = np.flatnonzero(rows.values["status"] != codes.NO_READING)
+    events = rows.values.get("events")
+    rows.keep(kept)
+    if events is not None and kept.size:
+        merged = np.bitwise_or.reduceat(events.astype(np.int32), np.r_[0, kept[1:]])
+        rows.values["events"] = merged.astype(np.float64)
 
 
 def _unit_was_given(role: str, column: Column) -> bool:
