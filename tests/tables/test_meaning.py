@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from stopline.codes import CLEAR, NEAR, NO_READING, VALID
+from stopline.codes import BUMPER, CLEAR, MARK_MISS, NEAR, NO_READING, VALID
 from stopline_host.errors import StoplineError
 from stopline_host.profile import Profile
 from stopline_host.runs import RunWriter
@@ -192,9 +192,19 @@ def test_jitter_at_rest_does_not_turn_the_sign_of_an_approach(read):
     assert table.closing_mps[-1] == 0.5
 
 
-def test_reversing_keeps_its_sign(read):
+def test_an_exports_words_are_known_however_they_are_retyped(read):
+    statuses, events = ["Valid", "", " TOO CLOSE", "clear."], ["", "Bumper & miss", "", ""]
+    table = read(
+        csv("time_s,status,distance_m,events", range(4), statuses, [1, "", "", ""], events)
+    )
+    assert table.status.tolist() == [VALID, NEAR, CLEAR]
+    assert table.events.tolist() == [BUMPER | MARK_MISS, 0, 0]
+
+
+@pytest.mark.parametrize("written", ["-0.5", "(0.5)", "0.5-"])
+def test_reversing_keeps_its_sign(read, written):
     time_s = np.arange(20) / 10
-    table = read(csv("time_s,distance_m,speed_mps", time_s, 1 + time_s / 2, [-0.5] * 20))
+    table = read(csv("time_s,distance_m,speed_mps", time_s, 1 + time_s / 2, [written] * 20))
     assert table.speed_mps.tolist() == [-0.5] * 20
 
 

@@ -50,6 +50,7 @@ NOTHING = {"", "-", "--", "nan", "na", "n/a", "none", "null"}
 CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?"
 _CLOCK = re.compile(rf"(?:[\d/.-]{{6,10}},?[ t])?({CLOCK}) ?([ap]m)?")
 _QUANTITY = re.compile(r"([-+]?(?:[\d.,]*\d\.?(?:e[-+]?\d+)?|inf(?:inity)?)) ?([a-zμ/]*)")
+_LEDGER_MINUS = re.compile(r"^(?:\((.+)\)|(.+)-)$")  # spreadsheets' (0.5) and 0.5-
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\xa0\u202f'](?=\d{3})")
 GROUPED = {  # by the decimal mark
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
@@ -67,6 +68,10 @@ class AmbiguousNumberError(Exception):
 def plain(cell: str) -> str:
     cell = _GROUPING_SPACE.sub("", cell).replace("\N{MINUS SIGN}", "-")
     return unicodedata.normalize("NFKC", cell).strip().lower()
+
+
+def word(cell: str) -> str:
+    return plain(cell).rstrip(".")
 
 
 def unit_of(cell: str) -> str:
@@ -94,7 +99,7 @@ def is_value(cell: str) -> bool:
 def quantity(cell: str, decimal_mark: str, units: dict[str, float], unit: str) -> float:
     """The cell's number in `unit`. `decimal_mark` is empty if the file shows none, or EITHER."""
     text = plain(cell)
-    found = _QUANTITY.fullmatch(text)
+    found = _QUANTITY.fullmatch(text) or _QUANTITY.fullmatch(_LEDGER_MINUS.sub(r"-\1\2", text))
     if not found or (found[2] and found[2] not in units):
         return math.nan if text in NOTHING or NO_ECHO.search(text) else UNREADABLE
     digits = found[1]

@@ -81,7 +81,7 @@ class Column:
         if role == "time" and self.holds_clock:
             return True
         if role == "status":  # a sensor's own status codes mean something else
-            return bool(self.samples) and set(self.samples) <= cells.STATUSES.keys()
+            return bool(self.samples) and {*map(cells.word, self.samples)} <= cells.STATUSES.keys()
         return role not in UNITS_OF or self.unit in UNITS_OF[role]
 
 

@@ -74,9 +74,9 @@ def _parser(role: str, column: Column, runs: dict[str, int]) -> Parser:
     if role == "run":
         return lambda cell: runs.setdefault(cell.strip(), len(runs)) if cell.strip() else math.nan
     if role == "status":
-        return lambda cell: cells.STATUSES.get(cell, cells.UNREADABLE)
+        return lambda cell: cells.STATUSES.get(cells.word(cell), cells.UNREADABLE)
     if role == "events":
-        return lambda cell: sum({cells.EVENTS.get(cells.plain(w), 0) for w in cell.split("&")})
+        return lambda cell: sum({cells.EVENTS.get(cells.word(w), 0) for w in cell.split("&")})
     if role == "time" and column.holds_clock:
         return cells.clock_s
     number = partial(
@@ -90,8 +90,8 @@ def _parser(role: str, column: Column, runs: dict[str, int]) -> Parser:
     if column.unit:
         return lambda cell: cells.plain(cell) == column.unit
     if role == "split":
-        return lambda cell: cells.SPLITS.get(cells.plain(cell).rstrip("."), cells.UNREADABLE)
-    return lambda cell: cells.CALLS.get(cells.plain(cell).rstrip("."), number(cell))
+        return lambda cell: cells.SPLITS.get(cells.word(cell), cells.UNREADABLE)
+    return lambda cell: cells.CALLS.get(cells.word(cell), number(cell))
 
 
 def _is_numeric(role: str, column: Column) -> bool:
