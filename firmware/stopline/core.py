@@ -79,7 +79,7 @@ _VERDICT = const(38)
 _GUARD_MM = const(39)  # the stopping-distance guard's line
 _HELD = const(40)  # the reason, while a stop for an obstacle holds
 _SAFE_MS = const(41)
-_LATCHED = const(42)
+LATCHED = const(42)
 _BUMPED = const(43)
 STATE_SIZE = const(44)
 
@@ -202,9 +202,9 @@ def _move(s: ptr32, dt_ms: int, left: int, right: int) -> int:
     s[SPEED] = speed + ZERO
 
     if s[_DOUBT_MS] > _STALL_MS or s[_DOUBT_MS + 1] > _STALL_MS:
-        s[_LATCHED] = R_STALL
+        s[LATCHED] = R_STALL
         if left or right or speed * speed > 20 * 20 or s[CLOSING] > ZERO + _ROLLING_MM_S:
-            s[_LATCHED] = R_ENCODER_FAULT  # something else shows that the robot moves
+            s[LATCHED] = R_ENCODER_FAULT  # something else shows that the robot moves
     if s[_BRAKE_ROOM]:
         if speed < _ROLLING_MM_S:
             s[_BRAKE_ROOM] = 0
@@ -212,7 +212,7 @@ def _move(s: ptr32, dt_ms: int, left: int, right: int) -> int:
             s[_BRAKE_ROOM] -= travel_um
         else:
             s[_BRAKE_ROOM] = 0
-            s[_LATCHED] = s[_LATCHED] or R_WEAK_BRAKES
+            s[LATCHED] = s[LATCHED] or R_WEAK_BRAKES
     return travel_um
 
 
@@ -240,7 +240,7 @@ def _hear(s: ptr32, status: int, range_mm: int) -> object:
         s[_LAST_MM] = range_mm
         s[_SAME_MS] = s[_SAME_UM] = 0
     elif s[_SAME_MS] > _FROZEN_MS + s[_PERIOD_MS] and s[_SAME_UM] > _FROZEN_UM:
-        s[_LATCHED] = s[_LATCHED] or R_SENSOR_FAULT
+        s[LATCHED] = s[LATCHED] or R_SENSOR_FAULT
     elif s[_SAME_UM] and s[SPEED] > ZERO + _ROLLING_MM_S and not s[_STRAYS] | s[_CLEARS]:
         return  # a repeat may be a frozen sensor, which must not hold the track back
 
@@ -367,21 +367,21 @@ def _judge(s: ptr32, dt_ms: int, wanted: int, forward: int) -> int:
 
 @micropython.viper
 def _latch(s: ptr32, events: int) -> object:
-    if events & RESUME and s[_LATCHED]:
-        if s[_LATCHED] == R_STOP_BUTTON and s[_SIGHT] == _IN_BLIND_ZONE:
+    if events & RESUME and s[LATCHED]:
+        if s[LATCHED] == R_STOP_BUTTON and s[_SIGHT] == _IN_BLIND_ZONE:
             s[_SIGHT] = _GLIMPSED  # a person has had a look
-        s[_LATCHED] = 0
+        s[LATCHED] = 0
     if events & BUMPER and not s[_BUMPED]:
-        s[_LATCHED] = R_BUMP
-    elif not s[_LATCHED]:
+        s[LATCHED] = R_BUMP
+    elif not s[LATCHED]:
         if events & WAS_RESET:
-            s[_LATCHED] = R_WATCHDOG
+            s[LATCHED] = R_WATCHDOG
         elif events & CRASHED:
-            s[_LATCHED] = R_PROGRAM_ERROR
+            s[LATCHED] = R_PROGRAM_ERROR
         elif events & STOP:
-            s[_LATCHED] = R_STOP_BUTTON
+            s[LATCHED] = R_STOP_BUTTON
         elif events & LINK_LOST:
-            s[_LATCHED] = R_LINK_LOST
+            s[LATCHED] = R_LINK_LOST
 
 
 @micropython.viper
@@ -424,7 +424,7 @@ def step(
     elif VALID <= status <= NEAR:
         _hear(s, status, range_mm)
     elif s[_SILENT_MS] > s[_DEAD_MS] + (0 if s[_HEARD] else _START_UP_MS):
-        s[_LATCHED] = s[_LATCHED] or R_SENSOR_FAULT
+        s[LATCHED] = s[LATCHED] or R_SENSOR_FAULT
     if s[COUNT] and (s[UNSEEN_MS] or s[PLACE] >> 4 <= s[_BLIND_MM]):
         _remember(s, dt_ms, travel_um)
     verdict = gap = closing = 0
@@ -463,8 +463,8 @@ def step(
         refusal = R_TOO_CLOSE
     elif s[_UNSURE] and not refusal:
         refusal = R_WAITING_FOR_SENSOR
-    if s[_LATCHED]:
-        reason = s[_LATCHED]
+    if s[LATCHED]:
+        reason = s[LATCHED]
     elif events & PAUSED:
         reason = R_SAVING_LOG
     elif events & LATE:

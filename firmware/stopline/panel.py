@@ -26,6 +26,7 @@ class Panel:
         self.show(0, 0)  # a Pico W loads its radio's firmware now, before anything moves
         self.starts = 0  # short presses that neither stopped nor resumed
         self._down = self._was_latched = False
+        self._inherited = True  # until it is seen up, a press may be one that has done its work
         self._spent = self._marked = False
         self._down_ms = self._seen_ms = 0
 
@@ -42,15 +43,18 @@ class Panel:
             if not self._down:
                 self._down = True
                 self._down_ms = now_ms
-                self._marked = False
+                self._marked = self._inherited
                 self._was_latched = latched
-                self._spent = stops and not latched
-                return codes.STOP if self._spent else 0
+                stopping = stops and not latched
+                self._spent = stopping or self._inherited
+                return codes.STOP if stopping else 0
             if not self._marked and (now_ms - self._down_ms) & codes.TICKS_MASK >= _HOLD_MS:
                 self._marked = self._spent = True
                 return codes.MARK_MISS
-        elif self._down and (now_ms - self._seen_ms) & codes.TICKS_MASK >= _BOUNCE_MS:
-            self._down = False
+        elif not self._down:
+            self._inherited = False
+        elif (now_ms - self._seen_ms) & codes.TICKS_MASK >= _BOUNCE_MS:
+            self._down = self._inherited = False
             if not self._spent:
                 if self._was_latched:
                     return codes.RESUME

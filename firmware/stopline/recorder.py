@@ -51,7 +51,7 @@ _SLOTS = const(20)
 _STATE_SIZE = const(21)
 _SINCE_ACTIVE_MS = const(22)
 _SINCE_STOP_MS = const(23)
-_LATCH = const(24)
+LATCH = const(24)
 _DUE = const(25)  # only record() writes this
 _CUT = const(26)  # a block was closed to be saved
 _OLD = const(27)  # the fields of the step before
@@ -179,9 +179,9 @@ class Recorder:
         reason = decision & codes.REASON_MASK
         stopped = 0
         if reason < codes.FIRST_WAITING:
-            c[_LATCH] = 0
-        elif reason >= codes.FIRST_LATCHED and reason != c[_LATCH]:
-            c[_LATCH] = reason
+            c[LATCH] = 0
+        elif reason >= codes.FIRST_LATCHED and reason != c[LATCH]:
+            c[LATCH] = reason
             stopped = 1
         active = left_counts | right_counts
         if decision >> 8 != codes.BRAKE:

@@ -36,7 +36,7 @@ _SAVED_CHORES = const(50)  # how long the LED tells of a save
 class Robot:
     _DRIVABLE = False  # whether a host may drive
     _listening = False  # the program waits for the button, so a press while still is no stop
-    _running = False  # there is one set of motors
+    _running: "Robot | None" = None  # there is one set of motors
     _latched_state: "array[int] | None" = None  # a new `with` must not clear a fault
 
     def __init__(self, sensor: "Any" = None, settings: "Any" = None) -> None:
@@ -98,7 +98,8 @@ class Robot:
         self._range = sensor
         self._parts = [sensor] + list(encoders or ())  # to be stopped at the end
         try:
-            Robot._running = self._open = True
+            Robot._running = self
+            self._open = True
             loop.signal(pulses)
             sensor.start(loop.step)
             if bumper:
@@ -245,15 +246,15 @@ class Robot:
         return wrote
 
     def _service(self) -> None:
-        if Robot._running:
-            self._range.service()
-        if self._open:
-            now_ms = ticks_ms()
-            if self._link is not None:
-                self._link.service(now_ms)
-            self._chore = (self._chore + 1) % _CHORE_EVERY
-            if not self._chore:
-                self._do_chores(now_ms)
+        if Robot._running is not self:
+            return
+        self._range.service()
+        now_ms = ticks_ms()
+        if self._open and self._link is not None:
+            self._link.service(now_ms)
+        self._chore = (self._chore + 1) % _CHORE_EVERY
+        if not self._chore:
+            self._do_chores(now_ms)
 
     def _do_chores(self, now_ms: int) -> None:
         loop = self._loop
@@ -262,6 +263,8 @@ class Robot:
         events = self._panel.poll(now_ms, stops, reason >= codes.FIRST_LATCHED)
         if events:
             loop.signal(events)
+        if not self._open:
+            return  # it is coming to rest, and a stop now holds the next `with` block
         may_write = not chip.flash.busy  # else the program is part way through using a file
         if may_write and loop.v[HOST] == 1:
             self._begin()
@@ -284,7 +287,7 @@ class Robot:
         # Called again if a Ctrl-C cuts the save short.
         chip.stop_watchdog()
         self._spare = None
-        running, Robot._running = Robot._running, False
+        running, Robot._running = Robot._running, None
         try:
             for part in self._parts if running else ():
                 part.stop()

@@ -2,7 +2,7 @@
 import os
 import sys
 
-from .codes import CRASHED
+from . import core
 from .robot import Robot
 
 _APP = "/stopline_app.py"
@@ -19,25 +19,31 @@ class _Standby(Robot):
 
 
 def run() -> None:
-    crashed = False
     while True:
         with _Standby() as robot:
-            if crashed:
-                robot._loop.signal(CRASHED)
             robot.wait_for_button()
             while _APP[1:] not in os.listdir("/"):
                 robot.cruise()
                 robot.wait_for_button()
-        crashed = _app_crashes()
+        _run_app()
 
 
-def _app_crashes() -> bool:
-    # At the REPL the button would be dead, and the LED would tell of no fault.
+def _run_app() -> None:
+    # Only Ctrl-C leads on to the REPL, where the button is dead and the LED tells of no fault.
+    crash = None
     try:
         with open(_APP) as app:
             code = compile(app.read(), _APP, "exec")
         exec(code, {"__name__": "__main__"})
+    except SystemExit:
+        pass  # it would reset the board, and so clear a latch
     except Exception as error:
-        sys.print_exception(error)
-        return True
-    return False
+        crash = error
+    finally:
+        if Robot._running:  # left open, as by a generator
+            Robot._running.__exit__(None, None, None)
+    if crash:
+        sys.print_exception(crash)
+        if not Robot._latched_state:
+            Robot._latched_state = state = core.new_state([])
+            state[core.LATCHED] = core.R_PROGRAM_ERROR

@@ -1,9 +1,20 @@
 # Saves a run to flash. Only for a robot that is still: an erase holds off every interrupt.
 import os
 
-from .core import STATE_SIZE
+from .core import LATCHED, STATE_SIZE
 from .emitters import const
-from .recorder import BLOCK, END, FLASH_FULL, GAP, HEADER, STOP, Recorder, make_header, write_chunk
+from .recorder import (
+    BLOCK,
+    END,
+    FLASH_FULL,
+    GAP,
+    HEADER,
+    LATCH,
+    STOP,
+    Recorder,
+    make_header,
+    write_chunk,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +34,7 @@ class Log(Recorder):
         self, state: "Any", settings: bytes, board_id: str, now_ms: int, buffer_kib: int
     ) -> None:
         super().__init__(state, STATE_SIZE, now_ms, buffer_kib)
+        self.control[LATCH] = state[LATCHED]  # one from the run before is no new stop
         self.header = make_header(board_id, os.urandom(6), now_ms, settings)
         self.full = False
         self.saved = True  # the last write left nothing out

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stopline import codes, recorder
+from stopline_host.errors import StoplineError
 from stopline_host.evaluation.evaluate import Options, evaluate
 from stopline_host.runs.blocks import chunks
 from stopline_host.runs.export import export_runs
@@ -133,3 +134,14 @@ def test_an_export_keeps_the_bump_and_the_marks_of_its_run(tmp_path):
     robot = Corridor(7).go(25, 2)
     robot.writer.step(robot.now_ms - 10, codes.NO_READING, 0, 0, 0, 25, 25, codes.MARK_MISS)
     assert scored(robot.go(25, 1)).views[0].matrix.fn == 1
+
+
+def test_an_edited_export_beside_its_run_is_never_taken_in_silence(tmp_path):
+    run = at_a_wall(shadow=True).save(tmp_path / "runs/1.stoplog")
+    export_runs([run], table := tmp_path / "1.csv")
+    header, *rows = table.read_text("utf-8-sig").splitlines()
+    table.write_text("\n".join([header, *rows[20:]]))
+    assert "edited export" in evaluate([run, table]).notes[0]
+    table.write_text("\n".join([f"{header},label", *(f"{row},0" for row in rows)]))
+    with pytest.raises(StoplineError, match="labels of its own"):
+        evaluate([run, table])

@@ -85,7 +85,7 @@ def test_no_threshold_is_chosen_when_none_reaches_the_level(tmp_path):
 @pytest.mark.parametrize(("wall_m", "shadow"), [(3, False), (8, True)])
 def test_runs_without_needed_stops_are_refused_with_a_pointer(tmp_path, wall_m, shadow):
     Corridor(wall_m, shadow=shadow).go(25, 4).save(tmp_path / "1.stoplog")
-    with pytest.raises(StoplineError, match="deploy --shadow"):
+    with pytest.raises(StoplineError, match="calibrate" if shadow else "deploy --shadow"):
         fit([tmp_path], new_weights=False)
 
 

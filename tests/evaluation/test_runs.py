@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -265,3 +267,13 @@ def test_a_labels_file_that_matches_no_run_is_not_passed_over_in_silence(tmp_pat
 
 def test_the_verdict_says_when_it_rests_on_extrapolation(scored):
     assert "1 outcome had to be extrapolated" in scored(at_a_wall(), threshold=0.5).verdict
+
+
+def test_a_collision_in_the_other_set_shows_whichever_view_is_compared(stopline, tmp_path):
+    at_a_wall().save(tmp_path / "first/1.stoplog")
+    at_a_wall().save(tmp_path / "other/1.stoplog")
+    Corridor(1, shadow=True).go(25, 4, sees=None, bumper=True).save(tmp_path / "other/2.stoplog")
+    words = "evaluate", "first", "--against", "other"
+    assert "The robot hit something" in stopline(*words, "--report", "r.html").stdout
+    assert "The robot hit something" in (tmp_path / "r.html").read_text("utf-8")
+    assert json.loads(stopline(*words, "--json").stdout)["against"]["impacts"] == 1

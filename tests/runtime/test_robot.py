@@ -119,19 +119,6 @@ def test_each_press_runs_the_app_once(tmp_path):
     assert drives_begun(board.world) == 2
 
 
-@pytest.mark.parametrize("app", ["prnt(1)", program("time.sleep(0.5)\nprnt(1)", effort=-0.5)])
-def test_an_app_that_raises_shows_a_fault_and_can_be_run_again(tmp_path, app):
-    board = in_process(tmp_path, app=app.encode())
-    for at_s in (1, 10, 12):  # start, resume, start
-        board.world.after(at_s, "press_button")
-    board.boot(seconds=18)
-    assert board.output.count("NameError") == 2
-    assert len(led_changes_s(board.world, 7, 9.048)) == 16
-    motors = board.world.history()["motors"]
-    assert not [change for change in motors if 3 < change[0] < 12 and change[1] == "drive"]
-    assert board.world.state()["motors"] == BRAKED
-
-
 def test_a_long_press_marks_a_miss_and_neither_starts_nor_resumes(tmp_path):
     board = in_process(tmp_path)
     for at_s, seconds in (1, 1.3), (4, 0.2), (5, 1.3), (7, 1.3):

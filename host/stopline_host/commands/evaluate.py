@@ -46,7 +46,7 @@ def evaluate(
     if report:
         from stopline_host.report import write_report
 
-        write_report(report, result)
+        write_report(report, result, other.sentences if other else [])
     if as_json:
         print(json.dumps(result.as_json() | ({"against": other.as_json()} if other else {})))
     else:

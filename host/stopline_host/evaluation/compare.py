@@ -10,7 +10,7 @@ from stopline_host.evaluation.results import Evaluation, View
 class Comparison(NamedTuple):
     view: View
     other: View
-    other_notes: list[str]
+    whole: Evaluation  # of the other set, which may have more views than the one compared
 
     @property
     def recall_difference(self) -> float:
@@ -37,17 +37,23 @@ class Comparison(NamedTuple):
         interval = f"95% interval {low:+.3f} to {high:+.3f}"
         return f"Recall differs by {self.recall_difference:+.3f} ({interval}), {chance}."
 
+    @property
+    def sentences(self) -> list[str]:
+        against = f"Against {self.other.title}: {self.verdict}"
+        return [against, f"The other set: {self.whole.verdict}", *self.whole.notes]
+
     def as_json(self) -> dict[str, Any]:
         difference = {"recall_difference": self.recall_difference, "interval": self.interval}
-        words = {"verdict": self.verdict, "notes": self.other_notes}
-        return words | difference | self.other.as_json()
+        words = {"verdict": self.verdict, "its_verdict": self.whole.verdict}
+        harm = {"impacts": self.whole.impacts, "incomplete_logs": self.whole.incomplete}
+        return words | harm | difference | self.other.as_json() | {"notes": self.whole.notes}
 
 
 def compare(result: Evaluation, other: Evaluation) -> Comparison:
     for view in result.views:
         for other_view in other.views:
             if view.per == other_view.per:
-                return Comparison(view, other_view, other.notes)
+                return Comparison(view, other_view, other)
     raise StoplineError("one set is scored per reading and one per encounter; choose with --per")
 
 

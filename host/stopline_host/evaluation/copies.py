@@ -2,6 +2,8 @@
 
 import dataclasses
 import hashlib
+from collections.abc import Collection
+from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,3 +56,11 @@ def without_exports(table: Table, runs: dict[Signature, str]) -> tuple[Table, li
         key: each[kept] for key, each in vars(table).items() if isinstance(each, np.ndarray)
     }
     return dataclasses.replace(table, **columns), list(dict.fromkeys(names))  # type: ignore[arg-type]
+
+
+def named_in(table: Table, runs: Collection[str]) -> list[str]:
+    """The runs whose file's name stands in the table's `run` column, after either slash."""
+    if not runs or table.group is None:
+        return []
+    files = {PureWindowsPath(table.group_names[n]).name for n in np.unique(table.group).tolist()}
+    return [run for run in runs if PureWindowsPath(run).name in files]

@@ -166,7 +166,10 @@ def _usable(inputs: Inputs) -> tuple[list[Source], list[str]]:
     if not usable:
         raise StoplineError(f"guarded runs stop short of the readings that need a stop; {_SHADOW}")
     if not any(source.examples["reading"].label.any() for source in usable):
-        raise StoplineError(f"no reading here needed a stop; {_SHADOW}")
+        fix = _SHADOW
+        if any(source.kind == "shadow run" for source in usable):
+            fix = "drive at a wall; if the guards brake before the line, run `stopline calibrate`"
+        raise StoplineError(f"no reading here needed a stop; {fix}")
     if guarded := len(sources) - len(usable):
         notes.append(f"Left out {count(guarded, 'guarded run')}: braking hides the needed stops.")
     return usable, notes

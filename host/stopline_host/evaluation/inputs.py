@@ -14,6 +14,7 @@ from stopline_host.errors import StoplineError
 from stopline_host.evaluation import labels
 from stopline_host.evaluation.copies import (
     Signature,
+    named_in,
     run_signature,
     table_identity,
     without_exports,
@@ -110,6 +111,15 @@ def _tables(
     for file, name in names.items():
         table = replace(read_table(file, options.columns, options.rate_hz), name=name)
         table, runs = without_exports(table, exports)
+        if runs and table.label is not None:
+            raise StoplineError(
+                f"{name} is an export of {runs[0]} with labels of its own; give only one"
+            )
+        notes += [
+            f"{name} names {run} but has other readings; if it is an edited export, that run "
+            "counts twice, so give only one of them."
+            for run in named_in(table, exports.values())[:1]
+        ]
         if runs:
             part = f"Part of {name}" if len(table) else name
             notes.append(f"{part} is an export of {', '.join(runs)}, and is left out.")

@@ -19,8 +19,8 @@ def describe(result: Evaluation, comparison: Comparison | None = None) -> str:
     blocks = [[result.verdict], *(_view(view, "as recorded") for view in result.views)]
     if comparison:
         sides = {"first": comparison.view.matrix, "against": comparison.other.matrix}
-        title = f"Against {comparison.other.title}: {comparison.other.verdict}"
-        blocks.append([title, *_sides(sides), comparison.verdict, *comparison.other_notes])
+        title, *more = comparison.sentences
+        blocks.append([title, *_sides(sides), *more])
     return _joined([*blocks, _stops(result), _regression(result), result.notes])
 
 

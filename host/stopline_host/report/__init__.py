@@ -1,5 +1,7 @@
 """One offline page from an evaluation."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import jinja2
@@ -12,7 +14,7 @@ from stopline_host.report.data import timeline_data, view_data
 from stopline_host.wording import count
 
 
-def write_report(path: Path, result: Evaluation) -> None:
+def write_report(path: Path, result: Evaluation, more_notes: Sequence[str] = ()) -> None:
     if path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise StoplineError(f"{path} exists and is not a page; give the report a name in .html")
     # Only readings can be judged at any threshold, so their slider comes first.
@@ -26,7 +28,7 @@ def write_report(path: Path, result: Evaluation) -> None:
     )
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     page = pages.get_template("report.html").render(
-        result=result,
+        result=replace(result, notes=[*result.notes, *more_notes]),
         views=[(view, view_data(view)) for view in views],
         timelines=[(trace, timeline_data(trace, views)) for trace in result.traces],
         wanted_recall=WANTED_RECALL,
