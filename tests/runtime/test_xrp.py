@@ -33,7 +33,8 @@ def __getattr__(name):
 @pytest.fixture(scope="module", params=["xrp-beta", "xrp"])
 def deployed(request, tmp_path_factory):
     root = checkout()
-    with on_micropython(tmp_path_factory.mktemp("xrp"), request.param) as (robot, board):
+    kit, _, quiet = request.param.partition(", ")
+    with on_micropython(tmp_path_factory.mktemp("xrp"), kit, noise=not quiet) as (robot, board):
         board.run("import os\nfor n in 'XRPLib', 'XRPExamples', 'phew': os.mkdir('/lib/' + n)")
         for path in [*root.glob("XRPLib/*.py"), root / "XRPExamples/drive_examples.py"]:
             board.write(f"/lib/{path.relative_to(root).as_posix()}", path.read_bytes())
@@ -100,6 +101,8 @@ print(drivetrain.straight(-15, 0.8, 10))
     assert state["gap_m"] - state["min_gap_m"] == pytest.approx(0.15, abs=0.03)
 
 
+# A burst of ghost echoes would rightly stop the drive that this measures.
+@pytest.mark.parametrize("deployed", ["xrp-beta, no noise", "xrp, no noise"], indirect=True)
 def test_the_sonar_and_the_encoders_are_shared(xrp):
     robot, board = xrp
     robot.world.face_wall(1.0)

@@ -32,7 +32,7 @@ class Preemption:
 
     def __init__(self, board: UnixBoard) -> None:
         self._board, self._chip = board, board.chip
-        self._queued = False
+        self._queued = self._spinning = False
         self._advance_later = self._advance
         self._parent = _libc.func("i", "getppid", "")
         self._host = self._parent()
@@ -55,6 +55,7 @@ class Preemption:
         if self._parent() != self._host:
             _exit(0)
         waited, self._chip.waited = self._chip.waited, False
+        self._spinning = self._spinning and not waited
         if not waited and not self._queued and self._in_program():
             self._queued = True
             micropython.schedule(self._advance_later, None)
@@ -64,7 +65,9 @@ class Preemption:
         try:
             if self._in_program():
                 with chip:
-                    chip.wait(20_000)
+                    # One pause of this process, as for a collection, is no loop in a callback.
+                    chip.wait(20_000 if self._spinning or not chip.in_callback else 100)
+                self._spinning = True
             self._queued = False
         except (KeyboardInterrupt, Reset):
             # An exception cannot leave a scheduled callback, so a signal brings it afterwards.
