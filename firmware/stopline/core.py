@@ -80,7 +80,7 @@ _GUARD_MM = const(39)  # the stopping-distance guard's line
 _HELD = const(40)  # the reason, while a stop for an obstacle holds
 _SAFE_MS = const(41)
 LATCHED = const(42)
-_BUMPED = const(43)
+BUMPED = const(43)
 STATE_SIZE = const(44)
 
 # Parameters, in the order of the host's fold().
@@ -371,7 +371,7 @@ def _latch(s: ptr32, events: int) -> object:
         if s[LATCHED] == R_STOP_BUTTON and s[_SIGHT] == _IN_BLIND_ZONE:
             s[_SIGHT] = _GLIMPSED  # a person has had a look
         s[LATCHED] = 0
-    if events & BUMPER and not s[_BUMPED]:
+    if events & BUMPER and not s[BUMPED]:
         s[LATCHED] = R_BUMP
     elif not s[LATCHED]:
         if events & WAS_RESET:
@@ -404,7 +404,7 @@ def step(
     s[_STARTED] = 1
     if events:
         _latch(s, events)
-    s[_BUMPED] = events & BUMPER
+    s[BUMPED] = events & BUMPER
 
     # Where we are.
     travel_um = int(_move(s, dt_ms, left_counts, right_counts))

@@ -158,7 +158,7 @@ class Loop:
             if not v[_HUNG]:
                 feed()
         except BaseException as _caught:
-            self._fail(_caught)
+            self.fail(_caught)
         enable_irq(interrupts)
 
     @micropython.native
@@ -166,14 +166,14 @@ class Loop:
         try:
             _tick(self._for_tick)
         except BaseException as error:
-            self._fail(error)
+            self.fail(error)
 
     @micropython.native
     def _serve(self, v: "array[int]") -> None:
         try:
             self._service()
         except BaseException as error:
-            self._fail(error)
+            self.fail(error)
         v[_SERVED_AT] = ticks_ms()
         v[_QUEUED] = 0
         if self._interrupted:
@@ -183,7 +183,7 @@ class Loop:
             chip.keyboard.press(chip.CTRL_C)
 
     @micropython.native
-    def _fail(self, error: BaseException) -> None:
+    def fail(self, error: BaseException) -> None:
         # One exception that left a hard handler would disable it for good.
         if isinstance(error, KeyboardInterrupt):
             self._interrupted = True  # the callback passes it on to the program

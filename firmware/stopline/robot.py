@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _PATIENCE_MS = const(200)  # without callbacks, the button and the link go unheard
 _SETTLE_MS = const(2000)  # longer than the core waits for a first reading
 _SPARE_BYTES = const(2048)  # let go at the end, so that a full heap cannot cost the log
+_STILL_MM_S = const(50)
 _CHORE_EVERY = const(3)  # ticks
 _SAVED_CHORES = const(50)  # how long the LED tells of a save
 
@@ -37,7 +38,7 @@ class Robot:
     _DRIVABLE = False  # whether a host may drive
     _listening = False  # the program waits for the button, so a press while still is no stop
     _running: "Robot | None" = None  # there is one set of motors
-    _latched_state: "array[int] | None" = None  # a new `with` must not clear a fault
+    _last_state: "array[int] | None" = None  # a new `with` must forget no fault or obstacle
 
     def __init__(self, sensor: "Any" = None, settings: "Any" = None) -> None:
         # `settings` stands in for what settings.load() gives; `stopline calibrate` uses it.
@@ -65,8 +66,8 @@ class Robot:
 
         self._state = state = core.new_state(config["params"])
         pulses = codes.WAS_RESET if chip.was_reset_by_watchdog() else 0
-        if Robot._latched_state:
-            state[: core.STATE_SIZE] = Robot._latched_state[: core.STATE_SIZE]
+        if Robot._last_state:
+            state[: core.STATE_SIZE] = Robot._last_state[: core.STATE_SIZE]
             pulses = codes.LATE  # the time since then is not a sensor's silence
         sensor = self._sensor or drivers.open_range(wiring["range"])
         encoders = self._encoders(wiring)
@@ -237,7 +238,8 @@ class Robot:
         # The run's file is made before the first motion, so a power cut leaves a trace of it.
         if not self._begun:
             self._begun = True
-            self._write(self._log.begin)
+            if not chip.flash.busy:  # as when a timer's callback drives; the first save makes it
+                self._write(self._log.begin)
 
     def _write(self, write: "Callable[[], None]") -> bool:
         wrote = self._loop.while_still(write)
@@ -248,7 +250,10 @@ class Robot:
     def _service(self) -> None:
         if Robot._running is not self:
             return
-        self._range.service()
+        try:
+            self._range.service()
+        except Exception as error:
+            self._loop.fail(error)  # the button, the LED and the log go on
         now_ms = ticks_ms()
         if self._open and self._link is not None:
             self._link.service(now_ms)
@@ -256,11 +261,20 @@ class Robot:
         if not self._chore:
             self._do_chores(now_ms)
 
+    def _stands_waiting(self) -> bool:
+        # Only then is a press no stop.
+        if not (self._open and self._listening):
+            return False
+        v = self._loop.v
+        rolls = v[MOVING] and (v[HOST] or abs(core.speed_mm_s(self._state)) > _STILL_MM_S)
+        return not (rolls or self._loop.asked_to_move())
+
     def _do_chores(self, now_ms: int) -> None:
         loop = self._loop
         reason = self._reason()
-        stops = loop.asked_to_move() or not self._listening
-        events = self._panel.poll(now_ms, stops, reason >= codes.FIRST_LATCHED)
+        events = self._panel.poll(
+            now_ms, not self._stands_waiting(), reason >= codes.FIRST_LATCHED
+        )
         if events:
             loop.signal(events)
         if not self._open:
@@ -292,7 +306,9 @@ class Robot:
             for part in self._parts if running else ():
                 part.stop()
         finally:
-            Robot._latched_state = self._state if self.latched else None
+            # A robot that only waited for its button forgets the hand that set it down.
+            in_use = self._begun or self.latched or self._state[core.BUMPED]
+            Robot._last_state = self._state if in_use or not self._panel.starts else None
             self._panel.show(panel.READY, 0)  # dark would say that the power may be cut
             self._log.close()
             if self._log.saved:

@@ -44,6 +44,5 @@ def _run_app() -> None:
             Robot._running.__exit__(None, None, None)
     if crash:
         sys.print_exception(crash)
-        if not Robot._latched_state:
-            Robot._latched_state = state = core.new_state([])
-            state[core.LATCHED] = core.R_PROGRAM_ERROR
+        Robot._last_state = state = Robot._last_state or core.new_state([])
+        state[core.LATCHED] = state[core.LATCHED] or core.R_PROGRAM_ERROR

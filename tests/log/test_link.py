@@ -290,3 +290,11 @@ def test_a_host_that_fell_behind_the_buffer_records_a_gap(tmp_path):
     recording.catch_up()
     (gap,) = read_run(recording.paths[0]).gaps
     assert (gap.cause, gap.steps > 15_000) == ("link", True)
+
+
+def test_a_press_just_after_the_host_let_go_is_a_stop(tmp_path):
+    bench = Bench(tmp_path)
+    bench.drive((60, 60), 1.5)
+    bench.world.after(0.8, "press_button")
+    bench.drive((0, 0), 1.3)
+    assert bench.robot.reason == "stop button"

@@ -3,7 +3,7 @@
 import pytest
 
 from stopline_host.evaluation.evaluate import evaluate
-from support.mishaps import drives_begun, program
+from support.mishaps import drives_begun, kit, logged_reasons, program
 from support.simulated import BRAKED, in_process
 
 IMPORTS = "import time\nfrom stopline import Robot\n"
@@ -86,3 +86,42 @@ def test_a_latch_that_outlives_its_run_counts_once(tmp_path, resumed):
     assert len(list(tmp_path.glob("runs/*"))) == drives_begun(board.world) == 1 + resumed
     traces = evaluate([tmp_path / "runs"]).traces
     assert [stop.reason for trace in traces for stop in trace.stops] == ["program error"]
+
+
+def test_a_new_block_remembers_an_obstacle_in_the_blind_zone(tmp_path):
+    board = in_process(tmp_path, kit("tfmini-s"), seed=1)
+    board.world.face_wall(2.5)
+    board.world.when_moving(1, "drop_obstacle", 0.11)
+    board.world.when_moving(4, "fault", "echo lost")
+    for seconds in (5, 3):
+        board.run(program(f"time.sleep({seconds})\nprint(robot.reason)"))
+        assert board.output.endswith("too close\n>>> ")
+    assert not board.world.state()["collisions"]
+
+
+def test_an_app_can_back_away_from_a_bumper_that_is_still_pressed(tmp_path):
+    app = program("time.sleep(1)", effort=-0.5)
+    board = in_process(tmp_path, kit(bumper={"pin": 14}), app=app.encode())
+    board.world.after(0.5, "press_bumper", 100)
+    for at_s in (2, 4):  # resume, start
+        board.world.after(at_s, "press_button")
+    board.boot(seconds=9)
+    assert drives_begun(board.world) == 1
+
+
+def test_a_press_while_the_robot_still_rolls_up_to_its_wait_is_a_stop(tmp_path):
+    body = "time.sleep(1)\nrobot.drive(0, 0)\nrobot.wait_for_button()\nrobot.drive(-1, -1)"
+    board = started(tmp_path, program(body + "\ntime.sleep(1)", effort=-1))
+    board.world.when_moving(1.02, "press_button")
+    board.boot(seconds=8)
+    assert drives_begun(board.world) == 1
+    assert logged_reasons(tmp_path)[-1] == "stop button"
+
+
+def test_a_sensor_that_keeps_raising_stops_neither_the_led_nor_the_save(tmp_path):
+    board = in_process(tmp_path)
+    board.world.face_wall(2.5)
+    board.world.after(8, "power_cycle")
+    board.run(program("time.sleep(0.5)\nrobot._range.service = lambda: 1 / 0\ntime.sleep(20)"))
+    assert logged_reasons(tmp_path)[-1] == "program error"
+    assert sum(5.5 <= time_s < 7.548 for time_s, _ in board.world.history()["led"]) == 16

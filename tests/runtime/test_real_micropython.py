@@ -111,6 +111,25 @@ def test_a_save_never_breaks_the_programs_own_file_write(ready):
     assert not run.notes()
 
 
+@pytest.mark.parametrize("after_ms", [1, 20, 50])
+def test_a_first_move_from_a_timer_breaks_neither_a_file_write_nor_the_run(ready, after_ms):
+    _, board = ready
+    board.soft_reset()
+    before = board.sizes("/runs")
+    body = f"""
+machine.Timer(mode=0, period={after_ms}, callback=lambda _: robot.drive(0.4, -0.4))
+for n in range(6):
+    with open("notes%d" % n, "wb") as file:
+        file.write(b"x" * 40)
+time.sleep(0.5)
+"""
+    board.run(program(body, effort=0))
+    board.soft_reset()
+    assert [board.read(f"/notes{n}") for n in range(6)] == [b"x" * 40] * 6
+    (path,) = board.sizes("/runs").keys() - before.keys()
+    assert parse_run(board.read(path), path).left_duty.any()
+
+
 @pytest.mark.parametrize("line", ["from stopline import Robot", "import stopline.xrp"])
 @pytest.mark.parametrize("folder", ["/stopline", "/lib/stopline"])
 def test_a_copy_of_the_sources_is_refused_by_name(tmp_path, folder, line):

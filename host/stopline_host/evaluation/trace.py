@@ -75,7 +75,7 @@ class Trace:
         latched = self.reason >= codes.FIRST_LATCHED
         newly_latched = latched & (np.diff(self.reason, prepend=0) != 0)
         # A log may open on a latch that the run before it, or an earlier part, has counted.
-        newly_latched[0] &= bool(self.events[0] & ~codes.LATE)
+        newly_latched[0] &= bool(self.events[0]) and not self.events[0] & codes.LATE
         # Ending a program presses the stop button, which stops nothing if the brake is on.
         pressed = self.reason == codes.REASONS.index("stop button")
         newly_latched &= ~(pressed & np.r_[True, self.braked[:-1]])
