@@ -10,12 +10,8 @@ from stopline_host.evaluation.evaluate import Options, evaluate
 from stopline_host.runs.blocks import chunks
 from stopline_host.runs.export import export_runs
 from stopline_host.runs.reader import join_logs, read_log, read_run
-from support.corridor import Corridor
+from support.corridor import Corridor, at_a_wall
 from support.logs import assert_faithful, steps_of
-
-
-def at_a_wall(wall_m=4, **settings):
-    return Corridor(wall_m, **settings).go(25, 8)
 
 
 def parked_then_a_bump():

@@ -5,14 +5,14 @@ from stopline_host.evaluation.fit import fit
 from stopline_host.model import save_model
 from stopline_host.report import write_report
 from stopline_host.runs.export import export_runs
-from support.corridor import Corridor
+from support.corridor import at_a_wall
 
 resource = pytest.importorskip("resource")
 
 
 @pytest.mark.parametrize("name", ["model.json", "report.html", "steps.csv"])
 def test_a_full_disk_spoils_no_earlier_output_and_leaves_no_draft(tmp_path, name):
-    run, path = Corridor(4, shadow=True).go(25, 8).save(tmp_path / "1.stoplog"), tmp_path / name
+    run, path = at_a_wall(shadow=True).save(tmp_path / "1.stoplog"), tmp_path / name
 
     def write(again):
         if name == "model.json":

@@ -11,12 +11,7 @@ from stopline_host.evaluation.hindsight import too_close
 from stopline_host.evaluation.text import describe
 from stopline_host.neuron import Neuron, Rule
 from support import truth
-from support.corridor import Corridor
-
-
-def at_a_wall(**settings):
-    """At 0.5 m/s: the neuron's line is at 2.0 m, and the rule's at 1.5 m."""
-    return Corridor(4, **settings).go(25, 8)
+from support.corridor import Corridor, at_a_wall
 
 
 def after_a_ghost(wall_m=None):

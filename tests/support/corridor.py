@@ -67,6 +67,11 @@ class Corridor:
         return path
 
 
+def at_a_wall(wall_m=4, **settings):
+    """At 0.5 m/s: the neuron's line is at 2.0 m, and the rule's at 1.5 m."""
+    return Corridor(wall_m, **settings).go(25, 8)
+
+
 def noisy_approaches(folder, seed, count):
     """Shadow runs at a wall with the lesson's noise, at 0.2 to 2 m/s. Returns {name: truth}."""
     rng = random.Random(seed)

@@ -52,6 +52,8 @@ def without_exports(table: Table, runs: dict[Signature, str]) -> tuple[Table, li
         if name := runs.get(_signature(table.status[rows], table.distance_m[rows] * 1000)):
             names.append(name)
             kept[rows] = False
+    if not names:
+        return table, []
     columns = {
         key: each[kept] for key, each in vars(table).items() if isinstance(each, np.ndarray)
     }

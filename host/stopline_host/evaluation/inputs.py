@@ -55,7 +55,8 @@ def load(paths: Sequence[Path], options: Options) -> Inputs:
         name = names[copies[0]]
         if len(run):
             found.append((copies, _from_run(copies, replace(run, name=name), options)))
-            exports |= {run_signature(part): name for part in parts} if tables else {}
+            if tables:
+                exports |= {run_signature(part): name for part in parts}
         else:
             lost.append(f"{name} ends before its first step; record that drive again.")
     for copies, table in _tables({file: names[file] for file in tables}, exports, options, notes):
@@ -101,7 +102,8 @@ def _runs(
     for logs in by_header.values():
         with unless_ruined(next(iter(logs))):
             run = join_logs(list(logs.values()))
-            yield list(logs), run, (join_logs([log]) for log in logs.values())
+            alone = (join_logs([log]) if len(logs) > 1 else run for log in logs.values())
+            yield list(logs), run, alone
 
 
 def _tables(
