@@ -6,28 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
-from stopline import codes
 from stopline.store import SUFFIX
 from stopline_host.errors import StoplineError
 from stopline_host.evaluation import labels
 from stopline_host.evaluation.copies import (
     Signature,
-    named_in,
     run_signature,
-    table_identity,
-    without_exports,
 )
-from stopline_host.evaluation.counts import Flags, Floats, stop_probability
-from stopline_host.evaluation.examples import Examples
-from stopline_host.evaluation.options import Options, Per
-from stopline_host.evaluation.source import Kind, Source
-from stopline_host.evaluation.spans import SAME_APPROACH_S, bridged
+from stopline_host.evaluation.from_table import distinct_tables, from_table
+from stopline_host.evaluation.options import Options
+from stopline_host.evaluation.source import Source
 from stopline_host.evaluation.timed import score
-from stopline_host.evaluation.trace import trace_run, trace_table
-from stopline_host.neuron import Neuron, Rule
-from stopline_host.tables import SUFFIXES, Table, read_table
+from stopline_host.evaluation.trace import trace_run
+from stopline_host.tables import SUFFIXES
 
 if TYPE_CHECKING:
     from stopline_host.runs import Run
@@ -59,8 +50,10 @@ def load(paths: Sequence[Path], options: Options) -> Inputs:
                 exports |= {run_signature(part): name for part in parts}
         else:
             lost.append(f"{name} ends before its first step; record that drive again.")
-    for copies, table in _tables({file: names[file] for file in tables}, exports, options, notes):
-        found.append((copies, _from_table(copies, table, options)))
+    for copies, table in distinct_tables(
+        {file: names[file] for file in tables}, exports, options, notes
+    ):
+        found.append((copies, from_table(copies, table, options)))
     if not found:
         raise StoplineError(lost[0] if lost else "there is no input; give a run or a table")
 
@@ -106,31 +99,6 @@ def _runs(
             yield list(logs), run, alone
 
 
-def _tables(
-    names: dict[Path, str], exports: dict[Signature, str], options: Options, notes: list[str]
-) -> list[tuple[list[Path], Table]]:
-    alike: dict[str, tuple[list[Path], Table]] = {}
-    for file, name in names.items():
-        table = replace(read_table(file, options.columns, options.rate_hz), name=name)
-        table, runs = without_exports(table, exports)
-        if runs and table.label is not None:
-            raise StoplineError(
-                f"{name} is an export of {runs[0]} with labels of its own; give only one"
-            )
-        notes += [
-            f"{name} names {run} but has other readings; if it is an edited export, that run "
-            "counts twice, so give only one of them."
-            for run in named_in(table, exports.values())[:1]
-        ]
-        if runs:
-            part = f"Part of {name}" if len(table) else name
-            notes.append(f"{part} is an export of {', '.join(runs)}, and is left out.")
-        if len(table) or not runs:
-            identity = table_identity(table) if len(names) > 1 else name
-            alike.setdefault(identity, ([], table))[0].append(file)
-    return list(alike.values())
-
-
 def _files(path: Path, notes: list[str]) -> list[Path]:
     if not path.exists():
         raise StoplineError(
@@ -162,95 +130,3 @@ def _from_run(copies: list[Path], run: "Run", options: Options) -> Source:
     has_bumper = bool(run.settings.get("wiring", {}).get("bumper"))
     source = score(copies, trace_run(run), neuron, rule, has_bumper=has_bumper)
     return replace(source, notes=run.notes() + source.notes)
-
-
-def _from_table(copies: list[Path], table: Table, options: Options) -> Source:
-    neuron, rule = options.neuron(), options.rule()
-    if table.prediction is not None and table.label is not None:
-        source = _predictions(table, table.prediction, table.label, options)
-    elif table.time_s is not None:
-        source = score(copies, trace_table(table, table.time_s, neuron, rule), neuron, rule, table)
-    else:
-        source = _untimed(table, neuron, rule)
-    used = ", ".join(f"{role} from {title}" for role, title in table.sources.items())
-    notes = [f"Read {used}.", *table.notes, *source.notes]
-    return replace(
-        source,
-        notes=notes,
-        has_split=table.is_test is not None,
-        skipped=table.skipped * (table.label is not None),
-    )
-
-
-def _rows(table: Table, label: Flags, probability: Floats, threshold: float) -> Examples:
-    group = np.arange(len(table)) if table.group is None else table.group
-    if table.time_s is not None and table.group is None:
-        # Rows of one approach are not independent.
-        approach = bridged(label, table.time_s, SAME_APPROACH_S)
-        group = np.cumsum(np.diff(approach, prepend=approach[0]))
-    return Examples.of(
-        label,
-        predicted=probability >= threshold,
-        probability=probability,
-        time_s=np.nan if table.time_s is None else table.time_s,
-        row=table.line,
-        group=group,
-        test=False if table.is_test is None else table.is_test,
-    )
-
-
-def _predictions(table: Table, prediction: Floats, label: Flags, options: Options) -> Source:
-    if options.model:
-        raise StoplineError(f"{table.name} holds predictions already; leave out --model")
-    neuron = options.neuron()
-    rows = _rows(table, label, prediction, neuron.threshold)
-    kind: Kind = "prediction table"
-    return Source(table.name, kind, neuron, Rule(), prediction, {"reading": rows}, ["the table"])
-
-
-def _untimed(table: Table, neuron: Neuron, rule: Rule) -> Source:
-    """Without time there is nothing to track, so each row goes to the float neuron."""
-    closing_mps = table.speed_mps if table.closing_mps is None else table.closing_mps
-    assert table.distance_m is not None
-    assert closing_mps is not None
-    notes = ["Its speed is taken as the closing speed."] * (table.closing_mps is None)
-    pairs = {
-        (quantity, "raw"): (true, raw)
-        for quantity, true, raw in (
-            ("distance", table.true_distance_m, table.distance_m),
-            ("speed", table.true_speed_mps, closing_mps),
-        )
-        if true is not None
-    }
-    label, label_source, known = table.label, "the table", np.ones(len(table), bool)
-    if label is None:
-        if table.true_distance_m is None:
-            raise StoplineError(
-                f"{table.name} has no labels, and no time for hindsight to work with; "
-                "add --column label=NAME or --rate HZ"
-            )
-        true_mps = closing_mps if table.true_speed_mps is None else table.true_speed_mps
-        slack_m = rule.slack_m(table.true_distance_m, true_mps)
-        label, label_source, known = slack_m < 0, "the true distance", np.isfinite(slack_m)
-        notes += [f"{(~known).sum()} rows have no true value, and were left out."] * (
-            not known.all()
-        )
-
-    distance_m = table.distance_m
-    if np.any(nothing := table.status == codes.CLEAR):
-        distance_m = np.where(nothing, np.nan, distance_m)
-    probability = stop_probability(neuron, rule, distance_m, closing_mps)
-    rows = _rows(table, label, probability, neuron.threshold)
-    rows = replace(rows, distance_m=distance_m, closing_mps=closing_mps)[known]
-    views: dict[Per, Examples] = {"reading": rows}
-    return Source(
-        table.name,
-        "table",
-        neuron,
-        rule,
-        distance_m,
-        views,
-        [label_source],
-        pairs=pairs,
-        notes=notes,
-    )
