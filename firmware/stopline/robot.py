@@ -54,7 +54,7 @@ class Robot:
             raise RuntimeError("another Robot is running: leave its `with` block first")
         config, text = self._settings or load()
         wiring = config["wiring"]
-        kind = wiring["range"]["sensor"]
+        kind = wiring["ranges"][0]["sensor"]
         if kind == "custom" and not self._sensor:
             raise RuntimeError("robot.toml names a custom sensor: pass it as Robot(sensor=...)")
         motors = drivers.open_motors(wiring)
@@ -69,7 +69,7 @@ class Robot:
         if Robot._last_state:
             state[: core.STATE_SIZE] = Robot._last_state[: core.STATE_SIZE]
             pulses = codes.LATE  # the time since then is not a sensor's silence
-        sensor = self._sensor or drivers.open_range(wiring["range"])
+        sensor = self._sensor or drivers.open_range(wiring["ranges"][0])
         encoders = self._encoders(wiring)
         bumper = drivers.open_bumper(wiring["bumper"])
         if wiring["link"]:
@@ -83,7 +83,7 @@ class Robot:
         patience_ms = _PATIENCE_MS
         if self._sensor or kind == "vl53l1x":
             # Read in the callback: a busy program must not be taken for a dead sensor.
-            period_ms = int(config["profile"]["sensor_period_s"] * 1000)
+            period_ms = int(config["profile"]["sensors"][0]["period_s"] * 1000)
             patience_ms = max(25, min(period_ms, _PATIENCE_MS))
         self._loop = loop = Loop(
             log,

@@ -31,7 +31,7 @@ def fold(profile: Profile, neuron: Neuron, rule: Rule) -> list[int]:
     """The core's parameters, in the order of its table."""
     _check(profile, neuron, rule)
     at_rest_m, slope_s = neuron.stop_line(rule)
-    period_ms = _milli(profile.sensor_period_s)
+    period_ms = _milli(profile.front.period_s)
     # A dead sensor brakes within three periods or 50 ms, though a step may be 20 ms away.
     dead_ms = max(50, 3 * period_ms) - _milli(STEP_S)
     start = profile.start_duty
@@ -48,9 +48,9 @@ def fold(profile: Profile, neuron: Neuron, rule: Rule) -> list[int]:
         dead_ms,
         max(300, 3 * period_ms),
         max(11, 300 // period_ms),  # more strays than the longest recorded burst of ghosts
-        _milli(profile.sensor_reach_m),
+        _milli(profile.front.reach_m),
         _milli(_blind_m(profile)),
-        max(3, _milli(profile.sensor_noise_m)),
+        max(3, _milli(profile.front.noise_m)),
         ("none", "single", "quadrature").index(profile.encoders),
         round(profile.metres_per_count * 1e6),
         # Long enough that one count moves the speed by about 0.05 m/s.
@@ -84,17 +84,15 @@ def stop_gap_m(
     at_rest_m, slope_s = neuron.stop_line(rule)
     neuron_m = 0.0 if profile.shadow else at_rest_m + slope_s * speed_mps
     brakes_at_m = max(neuron_m, guard_line_m(profile, speed_mps))
-    late_m = (profile.sensor_delay_s + STEP_S / 2) * speed_mps
+    late_m = (profile.front.delay_s + STEP_S / 2) * speed_mps
     return brakes_at_m, brakes_at_m - late_m - profile.stopping_distance_m(speed_mps)
 
 
 def speed_cap_mps(profile: Profile) -> float:
     """The speed from which an obstacle at the edge of the sensor's reach is still avoided."""
     square = _WEAK_BRAKES / (2 * profile.brake_decel_mps2)
-    linear = (
-        _WEAK_BRAKES * profile.brake_lag_s + _reaction_s(profile) + 2 * profile.sensor_period_s
-    )
-    room_m = profile.sensor_reach_m - _keep_m(profile)
+    linear = _WEAK_BRAKES * profile.brake_lag_s + _reaction_s(profile) + 2 * profile.front.period_s
+    room_m = profile.front.reach_m - _keep_m(profile)
     cap = (math.sqrt(linear**2 + 4 * square * room_m) - linear) / (2 * square)
     return min(cap, profile.top_speed_mps)
 
@@ -108,7 +106,7 @@ def worst_stop_s(profile: Profile) -> float:
 
 def _blind_m(profile: Profile) -> float:
     """With a rim, since the track lags and the zone's edge is not sharp."""
-    return profile.sensor_blind_m + min(profile.sensor_blind_m / 4, 0.03)
+    return profile.front.blind_m + min(profile.front.blind_m / 4, 0.03)
 
 
 def _keep_m(profile: Profile) -> float:
@@ -117,7 +115,7 @@ def _keep_m(profile: Profile) -> float:
 
 
 def _reaction_s(profile: Profile) -> float:
-    return profile.sensor_delay_s + profile.sensor_period_s + STEP_S
+    return profile.front.delay_s + profile.front.period_s + STEP_S
 
 
 def _milli(value: float) -> int:
@@ -126,10 +124,11 @@ def _milli(value: float) -> int:
 
 def _check(profile: Profile, neuron: Neuron, rule: Rule) -> None:
     for name, (low, high) in LIMITS.items():
-        value = getattr(profile, name)
+        of_sensor = name.removeprefix("sensor_")
+        value = getattr(profile if name == of_sensor else profile.front, of_sensor)
         if not low <= value <= high:
             raise StoplineError(f"{name} is {value:g}; give a value from {low:g} to {high:g}")
-    if profile.sensor_reach_m < _keep_m(profile) + 0.1:
+    if profile.front.reach_m < _keep_m(profile) + 0.1:
         raise StoplineError("sensor_reach_m leaves no room beyond sensor_blind_m; check both")
     if profile.encoders != "none" and profile.metres_per_count < 1e-5:
         raise StoplineError("an encoder count is under 0.01 mm; check the counts per wheel turn")

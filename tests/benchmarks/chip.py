@@ -75,7 +75,7 @@ def reading_to_brake(sensor, load="idle", stops=7):
 def textbook_reading_to_brake():
     rig = at_repl(gap_m=2.0)
     rig.put("/textbook.py", TEXTBOOK.read_bytes())
-    wires = rig.settings["wiring"]["range"]
+    wires = rig.settings["wiring"]["ranges"][0]
     rig.start(
         "import textbook, time\n"
         f"for _ in textbook.drive({wires['trigger']}, {wires['echo']}, {rig.motor_pins}):\n"

@@ -16,7 +16,7 @@ TICK_MS = 10
 def drive(sensor_name, hours):
     """Up to a wall again and again, with encoders and the sensor's measured noise."""
     sensor = SENSORS[sensor_name]
-    profile = Profile(
+    profile = Profile().with_figures(
         sensor_period_s=sensor.period_s,
         sensor_reach_m=sensor.reach_m,
         sensor_blind_m=sensor.blind_m,

@@ -8,7 +8,7 @@ from stopline_host.fold import fold
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
 
-PROFILE = Profile(
+PROFILE = Profile().with_figures(
     sensor_period_s=0.02,
     sensor_reach_m=10,
     sensor_blind_m=0,

@@ -151,7 +151,7 @@ def test_a_dead_sensor_brakes_within_three_periods_and_works_again_without_a_reb
     """)
     rig.run(0.304)
     rig.world.fault(fault)
-    period_s = rig.settings["profile"]["sensor_period_s"]
+    period_s = rig.settings["profile"]["sensors"][0]["period_s"]
     assert_brakes(rig, rig.now_s, within_s=max(3 * period_s, 0.05))
     rig.run(0.5)
     assert "sensor fault" in rig.printed

@@ -1,7 +1,6 @@
 """The board's side of `check` and `calibrate`, with a real heap and real PIO."""
 
 import ast
-from dataclasses import replace
 
 from stopline import codes
 from stopline_host.config import parse_robot
@@ -39,7 +38,7 @@ def test_calibration_runs_give_a_safe_and_close_curve():
     with rig.mpremote() as board:
         logs = [board.fs_readfile(f"/runs/{entry.name}") for entry in board.fs_listdir("/runs")]
     figures = fit_calibration([parse_run(bytes(log), "run") for log in logs]).figures
-    profile = replace(config.profile_for(), **figures)
+    profile = config.profile_for().with_figures(**figures)
     least_over_m, share_of_allowance = curve_errors(profile, rig.world.body.figures)
     assert least_over_m >= 0
     assert share_of_allowance <= 1

@@ -64,7 +64,12 @@ def test_they_agree_more_than_1_mm_from_the_line(lines, seed):
     [
         (Profile(top_speed_mps=99), Neuron(), Rule(), "top_speed_mps is 99"),
         (Profile(brake_lag_s=math.nan), Neuron(), Rule(), "brake_lag_s"),
-        (Profile(sensor_reach_m=0.3, sensor_blind_m=0.2), Neuron(), Rule(), "no room"),
+        (
+            Profile().with_figures(sensor_reach_m=0.3, sensor_blind_m=0.2),
+            Neuron(),
+            Rule(),
+            "no room",
+        ),
         (Profile(encoders="single"), Neuron(), Rule(), "encoder count"),
         (Profile(), Neuron(threshold=1), Rule(), "threshold"),
         (Profile(), Neuron(distance_weight=1), Rule(), "more cautious"),

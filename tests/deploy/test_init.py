@@ -56,7 +56,7 @@ def test_every_choice_of_own_parts_gives_a_valid_robot(monkeypatch):
         typed = f"own\nPico-W\n{bridge}\n{sensor}\n{encoders}\ny\n"
         monkeypatch.setattr("sys.stdin", io.StringIO(typed))
         config = parse_robot(interview(None))
-        chosen = (config.motors.bridge, config.range.sensor, config.profile_for().encoders)
+        chosen = (config.motors.bridge, config.front.sensor, config.profile_for().encoders)
         assert chosen == (bridge, sensor, encoders.split()[0])
         assert all(f"GP{pin} " in wiring_table(config) for _, pin in config.pins())
 

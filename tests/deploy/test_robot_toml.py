@@ -1,7 +1,6 @@
 import json
 import re
 import zlib
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -40,9 +39,10 @@ def test_a_format_1_file_keeps_its_meaning():
             "bridge": "three-pin", "left": [6, 7, 10], "right": [8, 9, 11], "left_reversed": True,
             "right_reversed": False, "brake_level": 0, "pwm_hz": 1000, "standby": 12,
         },
-        "range": {
+        "ranges": [{
+            "name": "front", "facing_deg": 0,
             "sensor": "vl53l1x", "i2c": 1, "sda": 2, "scl": 3, "xshut": 13, "interrupt": None,
-        },
+        }],
         "encoders": {
             "kind": "quadrature", "left": [18, 19], "right": [20, 21],
             "left_reversed": False, "right_reversed": True,
@@ -60,7 +60,7 @@ def test_a_format_1_file_keeps_its_meaning():
         "sensor_delay_s": 0.04, "sensor_reach_m": 1.5, "sensor_blind_m": 0.05,
         "sensor_noise_m": 0.02, "metres_per_count": pytest.approx(0.0005),
     }  # fmt: skip
-    assert {key: asdict(config.profile_for())[key] for key in expected} == expected
+    assert config.profile_for() == config.profile_for().with_figures(**expected)
 
 
 def test_a_calibration_applies_only_to_its_board():
@@ -210,4 +210,4 @@ def test_the_manual_names_every_key():
 def test_the_manuals_example_is_a_valid_file(tmp_path):
     example = re.search(r"```toml\n(.*?)```", (DOCS / "robot-toml.md").read_text(), re.S)[1]
     (tmp_path / "robot.toml").write_text(example)
-    assert load_robot(tmp_path / "robot.toml").wiring()["range"]["uart"] == 1
+    assert load_robot(tmp_path / "robot.toml").wiring()["ranges"][0]["uart"] == 1

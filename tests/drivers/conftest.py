@@ -13,7 +13,7 @@ class SensorBench:
         self.board = in_process(folder, kit, noise=noise, **setup)
         self.world = self.board.world
         self.sensor = self.board.load("stopline.drivers").open_range(
-            self.world.built["wiring"]["range"]
+            self.world.built["wiring"]["ranges"][0]
         )
         self.heard = []  # (seconds, status, mm)
         self.sensor.start(lambda *reading: self.heard.append((self.now_s, *reading)))

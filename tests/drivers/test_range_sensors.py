@@ -113,7 +113,7 @@ tick.stop()
 @pytest.mark.parametrize("name", ["hc-sr04", "tf-luna", "vl53l1x", "vl53l1x, wired"])
 def test_on_micropython_a_running_driver_allocates_nothing(tmp_path, name):
     with on_micropython(tmp_path, robot(range=RANGES[name])) as (_, board):
-        wires = board.settings()["wiring"]["range"]
+        wires = board.settings()["wiring"]["ranges"][0]
         assert board.run(WITHOUT_A_HEAP.format(wires=wires, valid=VALID)) == ""
         assert board.evaluate("heard")[VALID] >= 9
 

@@ -15,7 +15,10 @@ from support.outing import Outing
 
 @pytest.fixture(scope="session")
 def settings():
-    profile, rule = Profile(sensor_period_s=0.01, sensor_reach_m=8.0), Rule(0.2, 0.5)
+    profile, rule = (
+        Profile().with_figures(sensor_period_s=0.01, sensor_reach_m=8.0),
+        Rule(0.2, 0.5),
+    )
     return {
         "release": "test",
         "core_version": core.VERSION,

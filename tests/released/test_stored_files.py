@@ -31,16 +31,22 @@ def assert_holds(found, stored):
         assert json.loads(json.dumps(found, default=np.ndarray.tolist)) == stored
 
 
+def flat(profile):
+    (sensor,) = profile.sensors
+    return asdict(profile) | {f"sensor_{key}": value for key, value in asdict(sensor).items()}
+
+
 def test_a_run_keeps_its_header_and_every_step():
-    assert_holds(asdict(read_run(RUN)), CONTENTS["run"])
+    run = read_run(RUN)
+    assert_holds(asdict(run) | {"profile": flat(run.profile)}, CONTENTS["run"])
 
 
 def test_a_calibrated_robot_file_keeps_every_setting():
     config = load_robot(FOLDER / "robot.toml")
-    assert_holds(config.model_dump(), CONTENTS["robot"])
-    assert_holds(config.wiring(), CONTENTS["wiring"])
+    assert_holds(config.model_dump() | {"range": dict(config.front)}, CONTENTS["robot"])
+    assert_holds(config.wiring() | {"range": config.front.wiring()}, CONTENTS["wiring"])
     assert_holds(
-        asdict(config.profile_for(CONTENTS["run"]["board"])),
+        flat(config.profile_for(CONTENTS["run"]["board"])),
         CONTENTS["run"]["profile"] | {"shadow": False},
     )
 

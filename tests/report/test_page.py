@@ -21,7 +21,9 @@ def lesson_csv(tmp_path_factory):
 
 def drive(path, shadow=False):
     """Two approaches to a wall, and the stop button on a third."""
-    writer = RunWriter(Profile(sensor_period_s=0.02, shadow=shadow), rule=Rule(0.2, 0.5))
+    writer = RunWriter(
+        Profile().with_figures(sensor_period_s=0.02, shadow=shadow), rule=Rule(0.2, 0.5)
+    )
     duty = 0
     for step in range(900):
         if step % 400 == 0:

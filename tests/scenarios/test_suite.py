@@ -42,7 +42,7 @@ def test_avoidable_means_five_cm_left_after_the_references_brake():
     case = next(c for c in draw_cases(14, 50, KIT_RULE, ("wall",)) if c.sensor == "vl53l1x")
     case = replace(case, obstacle=Obstacle(1.4))
     used_m = 1.4 - Scene(case).drive(Reference(case)).least_gap_m
-    assert used_m > 3 * case.profile.sensor_period_s * case.speed_mps * 0.9
+    assert used_m > 3 * case.profile.front.period_s * case.speed_mps * 0.9
     assert Scene(replace(case, obstacle=Obstacle(used_m + 0.051))).is_avoidable()
     assert not Scene(replace(case, obstacle=Obstacle(used_m + 0.049))).is_avoidable()
 

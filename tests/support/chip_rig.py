@@ -59,7 +59,7 @@ class Rig(Chip):
         super().__init__(flash or deployed_flash(robot))
         self.settings = settings(robot)
         wiring = self.settings["wiring"]
-        self._range = wires = wiring["range"]
+        self._range = wires = wiring["ranges"][0]
         self.motor_pins = wiring["motors"]["left"] + wiring["motors"]["right"]
         self.motor_changes = []  # (time, the pins' outputs)
         self._ends_s = []

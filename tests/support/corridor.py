@@ -1,7 +1,6 @@
 """A robot in a corridor, scripted step by step, whose real core and recorder write a log."""
 
 import random
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from stopline_host.profile import Profile
 from stopline_host.runs import RunWriter
 from stopline_host.sim.physics import Wheel
 
-PROFILE = Profile(
+PROFILE = Profile().with_figures(
     sensor_period_s=0.02,
     sensor_delay_s=0,
     sensor_reach_m=8,
@@ -29,7 +28,7 @@ PROFILE = Profile(
 
 class Corridor:
     def __init__(self, wall_m=None, seed=0, neuron=Neuron(), rule=Rule(), **profile):  # noqa: B008
-        self.profile = replace(PROFILE, **profile)
+        self.profile = PROFILE.with_figures(**profile)
         self.writer = RunWriter(self.profile, neuron, rule)
         self.wheel = Wheel(2, 0, 0.2, 0.1, 4, 0.3)
         self.rng = random.Random(seed)
@@ -51,7 +50,7 @@ class Corridor:
             counts = {"none": 0, "single": abs(counts)}.get(self.profile.encoders, counts)
             seen_m = self.gap_m if sees is ... else sees
             status = codes.CLEAR if seen_m is None else codes.VALID
-            read_m = max(0, self.rng.gauss(seen_m or 0, self.profile.sensor_noise_m))
+            read_m = max(0, self.rng.gauss(seen_m or 0, self.profile.front.noise_m))
             pressed = codes.BUMPER if bumper and self.gap_m == 0 else 0
             inputs = status, round(read_m * 1000), counts, counts, percent, percent
             decision = self.writer.step(self.now_ms, *inputs, events | pressed)

@@ -1,7 +1,5 @@
 """The core on a straight track, with ideal parts that a test can spoil one at a time."""
 
-from dataclasses import replace
-
 from stopline import codes, core
 from stopline_host.fold import fold
 from stopline_host.neuron import Neuron, Rule
@@ -9,7 +7,9 @@ from stopline_host.profile import Profile
 from stopline_host.sim.physics import Wheel
 
 KIT_RULE = Rule(0.2, 0.5)
-PROFILE = Profile(sensor_period_s=0.02, sensor_noise_m=0.005, brake_lag_s=0.15, creep_duty=0.15)
+PROFILE = Profile().with_figures(
+    sensor_period_s=0.02, sensor_noise_m=0.005, brake_lag_s=0.15, creep_duty=0.15
+)
 ENCODERS = {"encoders": "quadrature", "metres_per_count": 0.0005}
 
 
@@ -17,7 +17,7 @@ class Rig:
     """`sensor` turns the true gap in mm into (status, range); `counter` spoils the counts."""
 
     def __init__(self, gap_m=2.0, rule=KIT_RULE, now_ms=0, **changes):
-        self.profile = replace(PROFILE, **changes)
+        self.profile = PROFILE.with_figures(**changes)
         self.state = list(core.new_state(fold(self.profile, Neuron(), rule)))
         self.wheels = [Wheel(1.0, 0.0, 0.2, 0.15, 4.0, 0.2) for _ in "lr"]
         self.rolled_m = [0.0, 0.0]

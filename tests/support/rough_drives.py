@@ -13,7 +13,7 @@ REQUESTS = [(50, 50)] * 4 + [(100, 100), (20, 20), (0, 0), (-40, -40), (40, -40)
 
 
 def plain_params(rng):
-    profile = Profile(
+    profile = Profile().with_figures(
         sensor_period_s=rng.choice((0.01, 0.02, 0.065)),
         sensor_reach_m=rng.choice((1.0, 2.5)),
         sensor_blind_m=rng.choice((0.03, 0.2)),
@@ -31,7 +31,7 @@ def extreme_params(rng):
     ends = {name: rng.choice(limits) for name, limits in LIMITS.items()}
     ends["metres_per_count"] = ends["metres_per_count"] or 1e-5
     ends["sensor_reach_m"] = max(ends["sensor_reach_m"], ends["sensor_blind_m"] + 0.2)
-    profile = Profile(**ends, encoders=rng.choice(("none", "single", "quadrature")))
+    profile = Profile().with_figures(**ends, encoders=rng.choice(("none", "single", "quadrature")))
     rule = Rule(rng.choice((0.001, 19.0)), rng.choice((0.0, 35.0)))
     return profile, fold(profile, Neuron(), rule)
 

@@ -1,7 +1,5 @@
 """Simulated robots for the tests of the drivers, `check` and `calibrate`."""
 
-from dataclasses import replace
-
 from stopline_host.config import KITS, kit_table
 from stopline_host.runs import read_run
 from stopline_host.sim.physics import Wheel
@@ -50,7 +48,7 @@ def make_runs(folder, kit, presses=6, prepare=lambda world: None, **setup):
 
 def calibrated(folder, kit, **setup):
     world, runs = make_runs(folder, kit, **setup)
-    return world, replace(robot_config(kit).profile_for(), **fit_calibration(runs).figures)
+    return world, robot_config(kit).profile_for().with_figures(**fit_calibration(runs).figures)
 
 
 def true_stop_m(figures, speed_mps):

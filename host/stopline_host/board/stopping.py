@@ -23,7 +23,7 @@ class _Controller:
     @classmethod
     def of(cls, settings: Settings) -> Self:
         profile, neuron, rule = settings["profile"], settings["neuron"], settings["rule"]
-        return cls(Profile(**profile), Neuron(**neuron), Rule(**rule))
+        return cls(Profile.from_stored(profile), Neuron(**neuron), Rule(**rule))
 
     def brakes_at_m(self, speed_mps: float) -> float:
         return stop_gap_m(self.profile, self.neuron, self.rule, speed_mps)[0]
@@ -103,4 +103,8 @@ def _worse_than(before: _Controller, now: _Controller) -> list[str]:
 
 def _parts(settings: Settings) -> tuple[str, str, str]:
     wiring = settings["wiring"]
-    return wiring["motors"]["bridge"], wiring["range"]["sensor"], settings["profile"]["encoders"]
+    return (
+        wiring["motors"]["bridge"],
+        wiring["ranges"][0]["sensor"],
+        settings["profile"]["encoders"],
+    )

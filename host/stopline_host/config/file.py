@@ -107,6 +107,7 @@ def _table_in(annotation: Any) -> type[Table] | None:
 
 def _keys(table: type[Table], prefix: str = "") -> Iterator[str]:
     for name, field in table.model_fields.items():
+        name = field.alias or name
         yield prefix + name
         if inner := _table_in(field.annotation):
             yield from _keys(inner, f"{name}.")
@@ -153,6 +154,10 @@ def _lines(table: Table | type[Table], name: str) -> Iterator[str]:
         if inner and isinstance(value, dict):
             for board_id, figures in value.items():
                 yield from ("", *_lines(figures, f"{key}.{json.dumps(board_id)}"))
+        elif inner and isinstance(value, list):
+            heading = f"[{field.alias}]" if len(value) > 1 else str(field.alias)
+            for each in value:
+                yield from ("", *_lines(each, heading))
         elif inner:
             yield from ("", *_lines(inner if value is None else value, key))
         else:

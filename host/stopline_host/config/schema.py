@@ -1,45 +1,32 @@
 """The keys of robot.toml. Each description becomes that key's comment in a new file."""
 
 import math
+import re
 from dataclasses import replace
+from itertools import combinations
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from stopline.drivers import pwm_pins
 from stopline_host.config.chips import MODELS, Model, i2c_of, pwm_output, uart_of
+from stopline_host.config.parts import SENSORS, sonar_period_s
 from stopline_host.neuron import Rule
-from stopline_host.profile import Profile
+from stopline_host.profile import Profile, SensorProfile
 
 FORMAT = 1
+MOST_SENSORS = 4
 
 Gpio = Annotated[int, Field(ge=0)]
 Level = Annotated[int, Field(ge=0, le=1)]
 
-SENSOR_PINS = {
-    "hc-sr04": ("trigger", "echo"),
-    "tf-luna": ("tx", "rx"),
-    "tfmini-s": ("tx", "rx"),
-    "vl53l1x": ("sda", "scl"),
-    "custom": (),
-}
+_SENSOR_PINS = {key for part in SENSORS.values() for key in part.pins | part.optional_pins}
 BRIDGE_PINS = {
     "two-input": ("IN1", "IN2"),
     "phase-enable": ("PHASE", "ENABLE"),
     "three-pin": ("IN1", "IN2", "ENABLE"),
 }
 ENCODER_PINS = {"quadrature": ("A", "B"), "single": ("OUT",)}
-
-
-# Period, delay, reach, blind zone and noise. Reach is for poor conditions: a black target for the
-# Benewakes, daylight for the VL53L1X, and for the sonar, under one wrong reading in five.
-SENSORS = {
-    "hc-sr04": Profile(0.065, 0.01, 2.5, 0.03, 0.006),
-    "tf-luna": Profile(0.01, 0.01, 2.5, 0.2, 0.015),
-    "tfmini-s": Profile(0.01, 0.01, 5.0, 0.1, 0.015),
-    "vl53l1x": Profile(0.04, 0.03, 2.0, 0.04, 0.011),
-    "custom": Profile(0.1, 0.05, 1.0, 0.05, 0.03),
-}
 
 
 class Table(BaseModel):
@@ -90,8 +77,9 @@ class Motors(Table):
 
 
 class Range(Table):
-    """The range sensor, facing forward."""
+    """A range sensor. For several, write [[range]] above each one, and give each a name."""
 
+    name: str = Field(default="front", description="for robot.distances_mm and the logs")
     sensor: Literal["hc-sr04", "tf-luna", "tfmini-s", "vl53l1x", "custom"] = Field(
         description="hc-sr04, tf-luna, tfmini-s, vl53l1x or custom"
     )
@@ -105,20 +93,42 @@ class Range(Table):
     interrupt: Gpio | None = Field(
         default=None, description="vl53l1x, optional: its GPIO1 or INT, for a quicker stop"
     )
+    facing_deg: int = Field(
+        default=0, ge=-180, le=180, description="0 is ahead, positive to the left, 180 behind"
+    )
+    period_s: float | None = Field(default=None, gt=0, description="time between readings")
+    delay_s: float | None = Field(default=None, ge=0, description="age of a reading on arrival")
+    reach_m: float | None = Field(default=None, gt=0, description="how far it reliably sees")
+    blind_m: float | None = Field(default=None, ge=0, description="it cannot measure nearer")
+    noise_m: float | None = Field(default=None, gt=0, description="one sigma, at about 1 m")
+
+    @field_validator("name")
+    @classmethod
+    def _is_a_plain_name(cls, name: str) -> str:
+        if not re.fullmatch(r"\w([\w -]{0,18}\w)?", name):
+            raise ValueError(f'{name!r:.40} is no name; use up to 20 letters, like "front left"')
+        return name
 
     @model_validator(mode="after")
     def _has_the_pins_of_its_sensor(self) -> Self:
-        for key in SENSOR_PINS[self.sensor]:
+        for key in SENSORS[self.sensor].pins:
             if getattr(self, key) is None:
                 raise ValueError(f"the {self.sensor} needs `{key}`; add its GPIO number")
-        for key in self.model_dump(exclude_none=True, exclude={"sensor", *self.pins()}):
+        for key in self.model_dump(exclude_none=True, include=_SENSOR_PINS - self.pins().keys()):
             raise ValueError(f"the {self.sensor} has no `{key}` pin; remove that line")
         self.bus()
         return self
 
     def pins(self) -> dict[str, int | None]:
-        optional = ("xshut", "interrupt") if self.sensor == "vl53l1x" else ()
-        return {key: getattr(self, key) for key in SENSOR_PINS[self.sensor] + optional}
+        part = SENSORS[self.sensor]
+        return {key: getattr(self, key) for key in part.pins | part.optional_pins}
+
+    def wiring(self) -> dict[str, Any]:
+        return self.model_dump(include={"name", "sensor", "facing_deg"}) | self.bus() | self.pins()
+
+    def profile(self) -> SensorProfile:
+        usual = SENSORS[self.sensor].profile
+        return replace(usual, **self.model_dump(include=set(vars(usual)), exclude_none=True))
 
     def bus(self) -> dict[str, int]:
         if self.tx is not None and self.rx is not None:
@@ -211,6 +221,7 @@ class Figures(Table):
         default=None, ge=0, description="it cannot measure nearer"
     )
     sensor_noise_m: float | None = Field(default=None, gt=0, description="one sigma, at about 1 m")
+    track_m: float | None = Field(default=None, gt=0, description="from one wheel to the other")
     metres_per_count: float | None = Field(
         default=None, gt=0, description="in place of the wheel's size"
     )
@@ -242,7 +253,7 @@ class RobotConfig(Table):
     )
     rule: StopRule = StopRule()
     motors: Motors
-    range: Range
+    ranges: list[Range] = Field(alias="range")
     encoders: Encoders | None = None
     bumper: Bumper | None = None
     brake_output: BrakeOutput | None = None
@@ -250,10 +261,30 @@ class RobotConfig(Table):
     profile: Figures = Figures()
     calibration: dict[str, Figures] = {}
 
+    @field_validator("ranges", mode="before")
+    @classmethod
+    def _one_table_is_one_sensor(cls, tables: object) -> object:
+        return tables if isinstance(tables, list) else [tables]
+
+    @field_validator("ranges")
+    @classmethod
+    def _sensors_work_together(cls, ranges: list[Range]) -> list[Range]:
+        if not 1 <= len(ranges) <= MOST_SENSORS:
+            raise ValueError(f"there are {len(ranges)} sensors; give from 1 to {MOST_SENSORS}")
+        for one, other in combinations(ranges, 2):
+            if one.name == other.name:
+                raise ValueError(f"two sensors are named {one.name!r}; give each its own `name`")
+        return ranges
+
+    @property
+    def front(self) -> Range:
+        """The sensor that looks most nearly ahead."""
+        return self.ranges[self.profile_for().front_number]
+
     @model_validator(mode="after")
     def _pins_are_usable(self) -> Self:
         self.check_pins(MODELS[self.board])
-        if self.link and self.range.bus().get("uart") == uart_of(self.link.tx):
+        if self.link and uart_of(self.link.tx) in [s.bus().get("uart") for s in self.ranges]:
             raise ValueError(
                 f"link and range are both on UART {uart_of(self.link.tx)}; "
                 "put one on GPIO 0 and 1, and the other on 4 and 5"
@@ -281,7 +312,9 @@ class RobotConfig(Table):
                 named += [(f"{name}.left", pin) for pin in table.left]
                 named += [(f"{name}.right", pin) for pin in table.right]
         named.append(("motors.standby", self.motors.standby))
-        named += [(f"range.{key}", pin) for key, pin in self.range.pins().items()]
+        for sensor in self.ranges:
+            table_name = "range" if len(self.ranges) == 1 else f"range.{sensor.name}"
+            named += [(f"{table_name}.{key}", pin) for key, pin in sensor.pins().items()]
         for name, switch in (("bumper", self.bumper), ("brake_output", self.brake_output)):
             named.append((f"{name}.pin", switch and switch.pin))
         if self.link:
@@ -294,7 +327,7 @@ class RobotConfig(Table):
         wheel = {"counts_per_turn", "wheel_diameter_mm"}
         usb = "usb" if self.usb_link else None
         return wiring | {
-            "range": {"sensor": self.range.sensor, **self.range.bus(), **self.range.pins()},
+            "ranges": [sensor.wiring() for sensor in self.ranges],
             "encoders": self.encoders and self.encoders.model_dump(exclude=wheel),
             "button": None if self.button == "none" else self.button,
             "led": None if self.led == "none" else self.led,
@@ -305,15 +338,23 @@ class RobotConfig(Table):
         return Rule(**dict(self.rule))
 
     def profile_for(self, board_id: str | None = None, shadow: bool = False) -> Profile:
-        """The defaults for these parts, then [profile], then this board's calibration."""
-        profile = replace(SENSORS[self.range.sensor], shadow=shadow)
+        """The defaults for these parts, then the file's figures, then this board's calibration."""
+        profile = Profile(tuple(sensor.profile() for sensor in self.ranges), shadow=shadow)
         if self.encoders:
             turn_m = math.pi * self.encoders.wheel_diameter_mm / 1000
             per_count_m = turn_m / self.encoders.counts_per_turn
             profile = replace(profile, encoders=self.encoders.kind, metres_per_count=per_count_m)
-        for figures in (self.profile, self.calibration.get(board_id or "", Figures())):
-            profile = replace(profile, **figures.model_dump(exclude_none=True))
-        return profile
+        measured = self.calibration.get(board_id or "", Figures())
+        for figures in (self.profile, measured):
+            profile = profile.with_figures(**figures.model_dump(exclude_none=True))
+        sensors = profile.sensors
+        if (sonars := sum(sensor.is_sonar for sensor in sensors)) > 1:
+            # No figure makes a sonar's turn come sooner, such as one from when it was alone.
+            sensors = tuple(
+                replace(s, period_s=max(s.period_s, sonar_period_s(sonars))) if s.is_sonar else s
+                for s in sensors
+            )
+        return replace(profile, sensors=sensors, calibrated=measured.top_speed_mps is not None)
 
 
 def _count_pins(kind: str, names: tuple[str, ...], *sides: list[int]) -> None:

@@ -37,9 +37,9 @@ def _wires(config: RobotConfig) -> Iterator[tuple[str, str, int]]:
             yield f"{name}, {side} motor", label, pin
     if motors.standby is not None:
         yield name, "STBY or nSLEEP", motors.standby
-    for key, gpio in config.range.pins().items():
+    for key, gpio in config.front.pins().items():
         if gpio is not None:
-            yield config.range.sensor.upper(), _SENSOR_LABELS.get(key, key.upper()), gpio
+            yield config.front.sensor.upper(), _SENSOR_LABELS.get(key, key.upper()), gpio
     if encoders:
         for side in ("left", "right"):
             names = ENCODER_PINS[encoders.kind]
@@ -62,7 +62,7 @@ def _notes(config: RobotConfig) -> Iterator[str]:
     if config.board.startswith("xrp"):
         yield "The XRP's own cables make these connections. Switch its battery on."
         return
-    sensor, motors = config.range.sensor, config.motors
+    sensor, motors = config.front.sensor, config.motors
     if config.board == "maker-pi-rp2040":
         yield "The bridge, button and LED are on the board. M1 is the left motor, M2 the right."
         yield "Grove ports supply 3.3 V, which suits an HC-SR04P with no divider."
@@ -75,14 +75,14 @@ def _notes(config: RobotConfig) -> Iterator[str]:
     if sensor == "hc-sr04":
         yield (
             "A 5 V HC-SR04 needs a voltage divider, since a GPIO takes only 3.3 V:\n"
-            f"    ECHO --[1 kohm]--+-- GP{config.range.echo}\n"
+            f"    ECHO --[1 kohm]--+-- GP{config.front.echo}\n"
             "                     +--[2 kohm]-- GND"
         )
     elif sensor in ("tf-luna", "tfmini-s"):
         yield "Give the lidar 5 V. Wire both its TX and its RX; they are 3.3 V, with no divider."
     elif sensor == "vl53l1x":
         yield "Power the VL53L1X from 3.3 V."
-        if config.range.interrupt is not None:
+        if config.front.interrupt is not None:
             yield "If its board has no GPIO1 or INT pin, delete `interrupt` from robot.toml."
     if motors.bridge == "three-pin":
         yield "On an L298N, take the jumpers off ENA and ENB: they would put 5 V on the GPIOs."

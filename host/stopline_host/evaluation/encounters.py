@@ -93,7 +93,7 @@ class Scorer:
     @property
     def _patience_s(self) -> float:
         """Ghosts and dropouts may put the third reading off, but not for ever."""
-        return max(0.5, 4 * self.trace.profile.sensor_period_s)
+        return max(0.5, 4 * self.trace.profile.front.period_s)
 
     def _crossed_then_stopped(self, crossing: int, deadline: int, stop: Stop) -> _Encounter:
         if stop.first > deadline:
@@ -145,7 +145,7 @@ class Scorer:
             drift = float(np.nanmedian(drift_mps[time_s > time_s[last] - 1]))
             drift *= abs(drift) > _STANDING_MPS
             left_behind = trace.time_s[leg_end - 1] - time_s[last] < self._patience_s / 2
-            outran = drift > 0 and truth.distance_m[at + last] > trace.profile.sensor_reach_m
+            outran = drift > 0 and truth.distance_m[at + last] > trace.profile.front.reach_m
             if left_behind or outran:
                 later_s = np.arange(0, stop.time_s + HORIZON_S - time_s[last], 0.02)
                 place_m = np.r_[place_m[:last], place_m[last] + drift * later_s]

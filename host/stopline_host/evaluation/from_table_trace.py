@@ -48,7 +48,7 @@ def trace_table(table: "Table", time_s: Floats, neuron: Neuron, rule: Rule) -> T
     # Without a speed, the robot's own starts and stops reach the tracker as noise.
     swing_m = min(_USUAL_MPS2 * period_s**2, 0.1) if speed_mps is None else 0
     scatter_m = noise_m((range_m + travel_m)[status == codes.VALID])
-    profile = Profile(
+    profile = Profile().with_figures(
         sensor_period_s=float(np.clip(period_s, *LIMITS["sensor_period_s"])),
         sensor_delay_s=0,
         sensor_reach_m=_MAX_RANGE_M,
@@ -113,7 +113,7 @@ def limit_notes(trace: Trace, closing_mps: Floats) -> list[str]:
         beyond.append(f"{far} distances over {_MAX_RANGE_M:g} m count as nothing in range")
     if fast := np.count_nonzero(np.abs(trace.speed_mps) > _MAX_SPEED_MPS):
         beyond.append(f"{fast} speeds are over {_MAX_SPEED_MPS:g} m/s")
-    if trace.profile.sensor_period_s in LIMITS["sensor_period_s"]:
+    if trace.profile.front.period_s in LIMITS["sensor_period_s"]:
         beyond.append(f"readings are {np.median(np.diff(trace.time_s)):.3g} s apart")
     notes += [f"At or past the tracker's limits: {each}. Check the unit." for each in beyond]
     untracked = (closing_mps > _FASTEST_OBSTACLE_MPS) & np.isnan(trace.gap_m)

@@ -47,12 +47,12 @@ def find_truth(
 ) -> Truth:
     time_s = trace.time_s
     range_m = np.where(trace.status == codes.VALID, trace.range_m, np.nan)
-    range_m[trace.status == codes.NEAR] = trace.profile.sensor_blind_m
-    noise_m = trace.profile.sensor_noise_m
-    blind = too_close(range_m, noise_m) & (trace.profile.sensor_blind_m > 0)
+    range_m[trace.status == codes.NEAR] = trace.profile.front.blind_m
+    noise_m = trace.profile.front.noise_m
+    blind = too_close(range_m, noise_m) & (trace.profile.front.blind_m > 0)
     seen = look_back(time_s, np.where(blind, np.nan, range_m), trace.travel_m, trace.leg, noise_m)
     closing_mps = seen.closing_mps.copy()
-    distance_m = seen.distance_m - closing_mps * trace.profile.sensor_delay_s
+    distance_m = seen.distance_m - closing_mps * trace.profile.front.delay_s
     if true_m is not None:
         known = np.isfinite(true_m)
         smoothed = look_back(time_s, true_m, trace.travel_m, trace.leg, noise_m)
@@ -63,7 +63,7 @@ def find_truth(
 
     speed_mps = slope(time_s, trace.travel_m)
     impacts = _impacts(trace, distance_m, closing_mps)
-    distance_m[blind], closing_mps[blind] = trace.profile.sensor_blind_m / 2, speed_mps[blind]
+    distance_m[blind], closing_mps[blind] = trace.profile.front.blind_m / 2, speed_mps[blind]
     _follow_into_blind_zone(trace, seen.believed, distance_m, closing_mps, speed_mps)
     for step in (step for step, cause in impacts.items() if cause != "contact"):
         # How long the thing had stood there is unknown, so only the last moment is claimed, and
@@ -85,10 +85,10 @@ def _follow_into_blind_zone(
     if trace.kind == "recording":
         return
     rolling = speed_mps > MOVING_MPS
-    edge_m = trace.profile.sensor_blind_m + _BLIND_EDGE_M + closing_mps * GHOST_S / 2
+    edge_m = trace.profile.front.blind_m + _BLIND_EDGE_M + closing_mps * GHOST_S / 2
     soon = np.searchsorted(trace.time_s, trace.time_s + 2 * GHOST_S).clip(max=rolling.size - 1)
     good = np.cumsum(believed & (distance_m < edge_m + 0.1))
-    fading = (good[soon] - good) * trace.profile.sensor_period_s < GHOST_S
+    fading = (good[soon] - good) * trace.profile.front.period_s < GHOST_S
     blind = rolling & fading & (distance_m < edge_m)
     ends = np.r_[np.flatnonzero(~rolling | (np.diff(trace.leg, prepend=0) != 0)), rolling.size]
     done = 0

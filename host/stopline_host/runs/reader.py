@@ -20,7 +20,7 @@ from stopline_host.runs.model import Cause, Gap, Ints, Run, Segment
 MAX_BYTES = 100 * 2**20  # two days of driving, and seven times the largest board's flash
 
 _CAUSES: dict[bytes, Cause] = {recorder.FLASH_FULL: "flash full", recorder.NOT_SENT: "link"}
-_Settings = TypeVar("_Settings", Profile, Rule, Neuron)
+_Settings = TypeVar("_Settings", Rule, Neuron)
 
 
 class Log(NamedTuple):
@@ -182,7 +182,7 @@ def _assemble(copies: Sequence[Log]) -> Run:
         id=fields["run"],
         board=fields["board"],
         settings=settings,
-        profile=_known(Profile, settings["profile"]),
+        profile=Profile.from_stored(settings["profile"]),
         rule=_known(Rule, settings["rule"]),
         neuron=_known(Neuron, settings["neuron"]),
         time_s=elapsed_ms / 1000,

@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from stopline_host.config.schema import SENSORS
+from stopline_host.config.parts import SENSORS
 from stopline_host.fold import speed_cap_mps
 from stopline_host.neuron import Rule
 from stopline_host.profile import Profile
@@ -110,7 +110,7 @@ def _configure(
     square = max((fast - slow) / (top / 2), 0.005)
     encoders: Literal["none", "quadrature"] = "quadrature" if rng.random() < 0.5 else "none"
     return replace(
-        SENSORS[SENSOR_KINDS[sensor][0]],
+        Profile((SENSORS[SENSOR_KINDS[sensor][0]].profile,)),
         top_speed_mps=top * rng.uniform(0.95, 1.2),
         start_duty=start_duty,
         creep_duty=start_duty + (1 - start_duty) * min(0.12 / top, 0.5),
@@ -175,7 +175,7 @@ def _clear_scene(
     if family == "leader at the same speed":
         return Obstacle(clear_m, speed), None, seconds
     if family in LOOK_ALIKES:
-        clear_m = min(clear_m, 0.8 * SENSORS[SENSOR_KINDS[sensor][0]].sensor_reach_m)
+        clear_m = min(clear_m, 0.8 * SENSORS[SENSOR_KINDS[sensor][0]].profile.reach_m)
     cross = rng.uniform(0.3, 0.8)
     leaves_s = 2.0
     gap_m = clear_m + speed * leaves_s

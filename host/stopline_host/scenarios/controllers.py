@@ -89,7 +89,7 @@ class Peer:
         self.readings: deque[float] = deque([math.inf] * window, maxlen=window)
         self.time_s = self.speed_mps = self.held_until_s = 0.0
         self.gap_m = math.inf
-        self.obstacle_mps: deque[float] = deque(maxlen=round(1 / case.profile.sensor_period_s))
+        self.obstacle_mps: deque[float] = deque(maxlen=round(1 / case.profile.front.period_s))
         self.before = (0.0, math.inf)
 
     def step(

@@ -28,7 +28,7 @@ class Scene:
 
     def __init__(self, case: Case) -> None:
         self.case = case
-        period_s = case.profile.sensor_period_s
+        period_s = case.profile.front.period_s
         parts = max(1, round(period_s / STEP_S))
         jitter = Rng(case.seed + 1)
         # (time, time since the last moment, whether a reading arrives, obstacle ahead, aside)
@@ -52,7 +52,7 @@ class Scene:
         rng = Rng(case.seed)
         noise = RangeNoise(sensor, rng)
         spread = math.tan(math.radians(SENSOR_KINDS[case.sensor][1]))
-        delay_s, cover_m = case.profile.sensor_delay_s, case.obstacle.cover_m
+        delay_s, cover_m = case.profile.front.delay_s, case.obstacle.cover_m
         vanishes_at_s = RUN_UP_S + case.obstacle.vanishes_at_s
         reference = controller if isinstance(controller, Reference) else None
         step, advance = controller.step, wheel.advance
@@ -96,6 +96,6 @@ class Scene:
                 if reference and reference.brakes_at_s == math.inf:
                     correct = correct + 1 if in_view and noise.correct and not blind else 0
                     if correct == 3:
-                        reference.brakes_at_s = time_s + 0.9 * case.profile.sensor_period_s
+                        reference.brakes_at_s = time_s + 0.9 * case.profile.front.period_s
             duty = step(time_s, status, range_m, odometer_m, speed_mps)
         return Outcome(impact_mps, least_m, gap_m, slowest_mps, odometer_m - origin_m, time_s)

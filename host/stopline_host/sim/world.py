@@ -79,10 +79,10 @@ class World:
         spec = wiring.get("encoders")
         self._encoders = [Encoder(self, side, spec, count_m) for side in (0, 1)] if spec else []
         self._parts = list(self._encoders)
-        self._sensor = wiring["range"]["sensor"]
+        self._sensor = wiring["ranges"][0]["sensor"]
         if self._sensor in RANGERS:
             self._noise = RangeNoise(SENSORS[self._sensor], self.rng)
-            self._parts.append(RANGERS[self._sensor](self, wiring["range"]))
+            self._parts.append(RANGERS[self._sensor](self, wiring["ranges"][0]))
         link = wiring.get("link")
         self.radio = Radio(self, link) if isinstance(link, dict) else None
         named = self.board()[2]

@@ -1,7 +1,6 @@
 """`stopline calibrate`: start the runs on the board, then fit their logs and keep the figures."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 from typing import Any
 
 from stopline_host.board import Board, choose_port, open_port
@@ -74,7 +73,7 @@ def _plug_in(cable: ExitStack, port: str | None, person: Person) -> tuple[str, T
 
 def preparation(config: RobotConfig) -> str:
     """The code that goes before START. The settings stay in RAM, so a reset undoes it all."""
-    if config.range.sensor == "custom" or config.button == "none":
+    if config.front.sensor == "custom" or config.button == "none":
         raise StoplineError(
             "calibrate needs a built-in range sensor and a button; "
             "measure this robot by hand, and set [profile] in robot.toml"
@@ -89,7 +88,7 @@ def preparation(config: RobotConfig) -> str:
 
 def start_gap_m(config: RobotConfig) -> float:
     profile = config.profile_for()
-    return min(2.5 if profile.top_speed_mps > _FAST_MPS else 2.0, profile.sensor_reach_m)
+    return min(2.5 if profile.top_speed_mps > _FAST_MPS else 2.0, profile.front.reach_m)
 
 
 def _instruct(person: Person, config: RobotConfig) -> None:
@@ -131,7 +130,7 @@ def _new_runs(board: Board, old_runs: dict[str, int | None]) -> dict[str, Run]:
 
 def _keep(calibration: Calibration, file: RobotFile, board_id: str) -> None:
     figures = calibration.figures
-    profile = replace(file.config.profile_for(), **figures)  # type: ignore[arg-type]
+    profile = file.config.profile_for().with_figures(**figures)
     try:
         fold(profile, Neuron(), file.config.stop_rule())
     except StoplineError as error:
@@ -145,8 +144,8 @@ def _keep(calibration: Calibration, file: RobotFile, board_id: str) -> None:
             f"{100 * profile.stopping_distance_m(stop.speed_mps):4.1f} cm"
         )
     print(
-        f"Delay {1000 * profile.sensor_delay_s:.0f} ms, sensor noise "
-        f"{1000 * profile.sensor_noise_m:.0f} mm, moves above {profile.start_duty:.0%} duty."
+        f"Delay {1000 * profile.front.delay_s:.0f} ms, sensor noise "
+        f"{1000 * profile.front.noise_m:.0f} mm, moves above {profile.start_duty:.0%} duty."
     )
     file.change({f"calibration.{board_id}.{name}": value for name, value in figures.items()})
     print(f"Saved in {file.path} for board {board_id}. Run {file.deploy_command} to use it.")

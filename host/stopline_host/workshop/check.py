@@ -88,7 +88,7 @@ class Checkup:
         return self.board.evaluate(f"probe.{function}(*{arguments!r})")
 
     def _range_sensor(self) -> Finding:
-        wires = self.wiring["range"]
+        wires = self.wiring["ranges"][0]
         if wires["sensor"] == "custom":
             return Finding("note", "range sensor: not checked, since your program supplies it")
         readings = self._probe("listen", wires)
@@ -102,7 +102,7 @@ class Checkup:
                     f"interrupt pin silent. Check that the {wires['sensor']}'s GPIO1 or INT goes "
                     f"to GPIO {wires['interrupt']}, or delete `interrupt` from robot.toml.",
                 )
-            period_s = self.config.profile_for(self.board.id).sensor_period_s
+            period_s = self.config.profile_for(self.board.id).front.period_s
             return diagnosis.judge_readings(self.config, readings, period_s)
         if "echo" in wires and self._probe("echo_is_high", wires):
             return Finding(

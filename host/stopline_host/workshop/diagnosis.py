@@ -49,7 +49,7 @@ def too_near(readings: list[Reading]) -> bool:
 
 def judge_readings(config: RobotConfig, readings: list[Reading], period_s: float) -> Finding:
     """A sensor that answers, while it faces a wall."""
-    name = config.range.sensor
+    name = config.front.sensor
     statuses = Counter(status for _, status, _ in readings)
     if statuses[codes.FAULT] > len(readings) / 10:
         return Finding(
@@ -74,7 +74,7 @@ def judge_readings(config: RobotConfig, readings: list[Reading], period_s: float
             "FAULT",
             f"range sensor slow: {1 / mean_s:.0f} readings a second, where {1 / period_s:.0f} "
             "are expected. Reseat its wires; if that is its true rate, change the setting.",
-            {"profile.sensor_period_s": slow_s},
+            {"profile.front.period_s": slow_s},
         )
     range_m = median(mm for _, status, mm in readings if status == codes.VALID) / 1000
     if not _NEAR_WALL_M <= range_m <= _FAR_WALL_M:
@@ -90,7 +90,7 @@ def judge_readings(config: RobotConfig, readings: list[Reading], period_s: float
 
 def judge_silence(config: RobotConfig, crossed: bool) -> Finding:
     """A sensor that gave no good reading."""
-    wires = config.range
+    wires = config.front
     (first, first_gpio), (second, second_gpio) = list(wires.pins().items())[:2]
     names = {"tx": "RX", "rx": "TX"}  # as printed on the sensor
     route = (

@@ -53,9 +53,9 @@ def fit_calibration(runs: list[Run]) -> Calibration:
         "brake_lag_s": brake_lag_s,
         "brake_decel_mps2": brake_decel_mps2,
         # The defaults allow for worse than one wall shows, such as a sonar that hears no echo.
-        "sensor_period_s": max(approaches[0].period_s, assumed.sensor_period_s),
-        "sensor_delay_s": max(p[DELAY_S] + p[DEAD_S], assumed.sensor_delay_s),
-        "sensor_noise_m": max(rest_noise_m, min(motion.noise_m, assumed.sensor_noise_m)),
+        "sensor_period_s": max(approaches[0].period_s, assumed.front.period_s),
+        "sensor_delay_s": max(p[DELAY_S] + p[DEAD_S], assumed.front.delay_s),
+        "sensor_noise_m": max(rest_noise_m, min(motion.noise_m, assumed.front.noise_m)),
     }
     if motion.counted:
         figures["metres_per_count"] = p[COUNT_SCALE] * assumed.metres_per_count
