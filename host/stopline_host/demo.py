@@ -15,8 +15,8 @@ from stopline_host.config import RobotConfig, load_robot, settings_document
 from stopline_host.errors import StoplineError
 from stopline_host.evaluation.evaluate import evaluate
 from stopline_host.evaluation.options import Options
-from stopline_host.evaluation.text import describe
-from stopline_host.report import write_report
+from stopline_host.report.html import write_report
+from stopline_host.report.text import describe
 from stopline_host.sim.inprocess import Board
 from stopline_host.sim.port import SimRobot
 from stopline_host.sim.world import World

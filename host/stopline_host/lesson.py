@@ -16,7 +16,7 @@ from stopline_host.evaluation.counts import (
     sweep,
 )
 from stopline_host.evaluation.intervals import CONFIDENCE, more_trials_needed, proportion_interval
-from stopline_host.evaluation.results import measures
+from stopline_host.evaluation.views.results import measures
 from stopline_host.neuron import Neuron, Rule
 
 SEED = 2

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from stopline import codes, recorder
 from stopline_host.errors import StoplineError
 from stopline_host.evaluation.evaluate import Options, evaluate
+from stopline_host.report.export import export_runs
 from stopline_host.runs.blocks import chunks
-from stopline_host.runs.export import export_runs
 from stopline_host.runs.reader import join_logs, read_log, read_run
 from support.corridor import Corridor, at_a_wall
 from support.logs import assert_faithful, steps_of

@@ -7,14 +7,14 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from stopline_host.errors import NotMetError, StoplineError
-from stopline_host.evaluation.compare import require_recall
 from stopline_host.evaluation.evaluate import Options, evaluate
 from stopline_host.evaluation.fit import fit
-from stopline_host.evaluation.text import describe_fit
+from stopline_host.evaluation.views.compare import require_recall
 from stopline_host.fold import fold
 from stopline_host.model import load_model, save_model
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
+from stopline_host.report.text import describe_fit
 from support.corridor import Corridor, noisy_approaches, trained_against_bare
 from support.truth import trained_and_deployed
 

@@ -3,8 +3,8 @@ import pytest
 from stopline_host.evaluation.evaluate import evaluate
 from stopline_host.evaluation.fit import fit
 from stopline_host.model import save_model
-from stopline_host.report import write_report
-from stopline_host.runs.export import export_runs
+from stopline_host.report.export import export_runs
+from stopline_host.report.html import write_report
 from support.corridor import at_a_wall
 
 resource = pytest.importorskip("resource")

@@ -5,11 +5,11 @@ import pytest
 
 from stopline import codes
 from stopline_host.errors import NotMetError, StoplineError
-from stopline_host.evaluation.compare import require_recall
 from stopline_host.evaluation.evaluate import evaluate
-from stopline_host.evaluation.hindsight import too_close
-from stopline_host.evaluation.text import describe
+from stopline_host.evaluation.truth.hindsight import too_close
+from stopline_host.evaluation.views.compare import require_recall
 from stopline_host.neuron import Neuron, Rule
+from stopline_host.report.text import describe
 from support import truth
 from support.corridor import Corridor, at_a_wall
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from stopline_host.errors import StoplineError
-from stopline_host.evaluation.compare import compare
 from stopline_host.evaluation.evaluate import Options, evaluate
-from stopline_host.evaluation.text import describe
+from stopline_host.evaluation.views.compare import compare
+from stopline_host.report.text import describe
 
 
 def table(path, header, rows):

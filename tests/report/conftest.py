@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from stopline_host.evaluation.evaluate import Options, evaluate
-from stopline_host.report import write_report
+from stopline_host.report.html import write_report
 
 
 @pytest.fixture(scope="module")

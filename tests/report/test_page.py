@@ -8,7 +8,7 @@ from stopline_host.evaluation.evaluate import evaluate
 from stopline_host.lesson import work_lesson
 from stopline_host.neuron import Rule
 from stopline_host.profile import Profile
-from stopline_host.report import write_report
+from stopline_host.report.html import write_report
 from stopline_host.runs import RunWriter
 
 

@@ -9,8 +9,8 @@ import pytest
 from stopline.codes import BUMPER, CLEAR, MARK_MISS, NEAR, NO_READING, VALID
 from stopline_host.errors import StoplineError
 from stopline_host.profile import Profile
+from stopline_host.report.export import write_csv
 from stopline_host.runs import RunWriter
-from stopline_host.runs.export import write_csv
 
 
 def csv(header, *columns):

@@ -34,7 +34,9 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score runs or tables: the confusion matrix, how sure it is, and each mistake."""
-    from stopline_host.evaluation import compare, evaluate, options, text
+    from stopline_host.evaluation import evaluate, options
+    from stopline_host.evaluation.views import compare
+    from stopline_host.report import text
 
     options.check_share("--min-recall", min_recall, may_be_one=True)
     rule = {"margin_m": margin, "headway_s": headway}
@@ -44,7 +46,7 @@ def evaluate(
     result = evaluate.evaluate(paths, chosen)
     other = compare.compare(result, evaluate.evaluate(against, chosen)) if against else None
     if report:
-        from stopline_host.report import write_report
+        from stopline_host.report.html import write_report
 
         write_report(report, result, other.sentences if other else [])
     if as_json:

@@ -11,6 +11,6 @@ def export(
     ] = None,
 ) -> None:
     """Write runs as CSV, one row for each step."""
-    from stopline_host.runs.export import export_runs
+    from stopline_host.report.export import export_runs
 
     export_runs(paths, out)

@@ -47,8 +47,8 @@ def fit_and_save(
     paths: list[Path], chosen: "Options", out: Path, as_json: bool, **how: Any
 ) -> None:
     from stopline_host.evaluation.fit import fit
-    from stopline_host.evaluation.text import describe_fit
     from stopline_host.model import save_model
+    from stopline_host.report.text import describe_fit
 
     result = fit(paths, chosen, **how)
     kept = save_model(result.model, out)

@@ -10,12 +10,12 @@ import numpy as np
 
 from stopline_host.errors import StoplineError
 from stopline_host.evaluation.counts import Errors, regression
-from stopline_host.evaluation.examples import CAUSES, IMPACTS, Examples
 from stopline_host.evaluation.inputs import load
 from stopline_host.evaluation.options import Options, Per, Split
-from stopline_host.evaluation.results import Evaluation, View
 from stopline_host.evaluation.source import Source
-from stopline_host.evaluation.split import split, unseen_by
+from stopline_host.evaluation.training.split import split, unseen_by
+from stopline_host.evaluation.views.examples import CAUSES, IMPACTS, Examples
+from stopline_host.evaluation.views.results import Evaluation, View
 from stopline_host.wording import count
 
 __all__ = ["Options", "evaluate"]

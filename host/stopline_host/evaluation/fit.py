@@ -17,13 +17,13 @@ from stopline_host.evaluation.counts import (
     sweep,
 )
 from stopline_host.evaluation.evaluate import view_of
-from stopline_host.evaluation.examples import Examples
 from stopline_host.evaluation.inputs import Inputs, load
 from stopline_host.evaluation.intervals import more_trials_needed, shows_at_least
 from stopline_host.evaluation.options import Options, check_share
-from stopline_host.evaluation.results import View, measures
 from stopline_host.evaluation.source import Source
-from stopline_host.evaluation.split import fitted_on, split, unseen_by
+from stopline_host.evaluation.training.split import fitted_on, split, unseen_by
+from stopline_host.evaluation.views.examples import Examples
+from stopline_host.evaluation.views.results import View, measures
 from stopline_host.model import Model
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.wording import count

@@ -14,12 +14,12 @@ from stopline_host.evaluation.copies import (
     without_exports,
 )
 from stopline_host.evaluation.counts import Flags, Floats, stop_probability
-from stopline_host.evaluation.examples import Examples
 from stopline_host.evaluation.from_table_trace import trace_table
 from stopline_host.evaluation.options import Options, Per
 from stopline_host.evaluation.source import Kind, Source
 from stopline_host.evaluation.spans import SAME_APPROACH_S, bridged
 from stopline_host.evaluation.timed import score
+from stopline_host.evaluation.views.examples import Examples
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.tables import Table, read_table
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from stopline import codes
 from stopline_host.evaluation.counts import Floats, Indices
-from stopline_host.evaluation.hindsight import noise_m
 from stopline_host.evaluation.trace import MOVING_MPS, Trace, carried, is_for_obstacle, tracked
+from stopline_host.evaluation.truth.hindsight import noise_m
 from stopline_host.fold import LIMITS, fold
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from stopline.store import SUFFIX
 from stopline_host.errors import StoplineError
-from stopline_host.evaluation import labels
 from stopline_host.evaluation.copies import (
     Signature,
     run_signature,
@@ -18,6 +17,7 @@ from stopline_host.evaluation.options import Options
 from stopline_host.evaluation.source import Source
 from stopline_host.evaluation.timed import score
 from stopline_host.evaluation.trace import trace_run
+from stopline_host.evaluation.truth import labels
 from stopline_host.tables import SUFFIXES
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from stopline_host.evaluation.counts import Flags, Floats
-from stopline_host.evaluation.examples import Examples
 from stopline_host.evaluation.options import Per
 from stopline_host.evaluation.trace import Trace
+from stopline_host.evaluation.views.examples import Examples
 from stopline_host.neuron import Neuron, Rule
 
 Kind = Literal["guarded run", "shadow run", "recording", "table", "prediction table"]

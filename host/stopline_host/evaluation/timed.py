@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stopline import codes
-from stopline_host.evaluation import labels
 from stopline_host.evaluation.counts import Floats, stop_probability
-from stopline_host.evaluation.encounters import Scorer
-from stopline_host.evaluation.examples import Examples
 from stopline_host.evaluation.from_table_trace import limit_notes
 from stopline_host.evaluation.options import Per
 from stopline_host.evaluation.source import Kind, Pairs, Source
 from stopline_host.evaluation.trace import Trace, is_for_obstacle
-from stopline_host.evaluation.truth import find_truth, judge
+from stopline_host.evaluation.truth import labels
+from stopline_host.evaluation.truth.ahead import find_truth, judge
+from stopline_host.evaluation.views.encounters import Scorer
+from stopline_host.evaluation.views.examples import Examples
 from stopline_host.neuron import Neuron, Rule
 
 if TYPE_CHECKING:

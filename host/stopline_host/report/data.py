@@ -13,11 +13,11 @@ from stopline_host.evaluation.counts import (
     highest_threshold,
     sweep,
 )
-from stopline_host.evaluation.examples import CAUSES, Examples
 from stopline_host.evaluation.intervals import proportion_interval
 from stopline_host.evaluation.options import Split
-from stopline_host.evaluation.results import View, measures
 from stopline_host.evaluation.trace import Trace
+from stopline_host.evaluation.views.examples import CAUSES, Examples
+from stopline_host.evaluation.views.results import View, measures
 
 MARKS = 600  # examples drawn, besides the worst
 WORST = 40  # of each class in each part

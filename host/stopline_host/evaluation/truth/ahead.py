@@ -6,10 +6,16 @@ import numpy as np
 
 from stopline import codes
 from stopline_host.evaluation.counts import Flags, Floats, Indices
-from stopline_host.evaluation.hindsight import GHOST_S, Hindsight, look_back, slope, too_close
-from stopline_host.evaluation.labels import Correction
 from stopline_host.evaluation.spans import SAME_APPROACH_S, bridged, onsets, since_s
 from stopline_host.evaluation.trace import MOVING_MPS, Trace
+from stopline_host.evaluation.truth.hindsight import (
+    GHOST_S,
+    Hindsight,
+    look_back,
+    slope,
+    too_close,
+)
+from stopline_host.evaluation.truth.labels import Correction
 from stopline_host.neuron import Rule
 
 CLEAR_SPAN_S = 3.0  # of clear driving is one true negative

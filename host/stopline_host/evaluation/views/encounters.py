@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from stopline_host.evaluation.counts import Flags, Floats, stop_probability
-from stopline_host.evaluation.examples import CAUSES, IMPACTS, Examples
-from stopline_host.evaluation.labels import SLOP_S, Correction
 from stopline_host.evaluation.spans import SAME_APPROACH_S, bridged, spans
 from stopline_host.evaluation.trace import MOVING_MPS, Stop, Trace, is_for_obstacle
-from stopline_host.evaluation.truth import CLEAR_SPAN_S, Judged, Truth
+from stopline_host.evaluation.truth.ahead import CLEAR_SPAN_S, Judged, Truth
+from stopline_host.evaluation.truth.labels import SLOP_S, Correction
+from stopline_host.evaluation.views.examples import CAUSES, IMPACTS, Examples
 from stopline_host.neuron import Neuron, Rule
 
 # A stop is in time until the third reading inside the line, or this long if that is later.

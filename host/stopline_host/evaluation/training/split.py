@@ -8,9 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from stopline_host.evaluation.counts import Flags, Indices
-from stopline_host.evaluation.examples import Examples
 from stopline_host.evaluation.source import Source
 from stopline_host.evaluation.spans import spans
+from stopline_host.evaluation.views.examples import Examples
 
 if TYPE_CHECKING:
     from stopline_host.model import Fitted

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stopline_host.evaluation.counts import WANTED_RECALL, Errors, Matrix
-from stopline_host.evaluation.examples import CAUSES, Examples
 from stopline_host.evaluation.intervals import (
     CONFIDENCE,
     effective_trials,
@@ -18,6 +17,7 @@ from stopline_host.evaluation.intervals import (
 )
 from stopline_host.evaluation.options import Per, Split
 from stopline_host.evaluation.trace import Trace
+from stopline_host.evaluation.views.examples import CAUSES, Examples
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.wording import count
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from stopline_host.evaluation.compare import Comparison
 from stopline_host.evaluation.counts import WANTED_RECALL, Matrix
-from stopline_host.evaluation.results import LISTED, Evaluation, View
-from stopline_host.evaluation.truth import CLEAR_SPAN_S
+from stopline_host.evaluation.truth.ahead import CLEAR_SPAN_S
+from stopline_host.evaluation.views.compare import Comparison
+from stopline_host.evaluation.views.results import LISTED, Evaluation, View
 from stopline_host.wording import count
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from stopline_host.errors import NotMetError, StoplineError
-from stopline_host.evaluation.results import Evaluation, View
+from stopline_host.evaluation.views.results import Evaluation, View
 
 
 class Comparison(NamedTuple):

@@ -1,0 +1,1 @@
+"""Choosing weights and a threshold, and keeping TEST out of that choice."""

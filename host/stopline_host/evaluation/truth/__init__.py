@@ -1,0 +1,1 @@
+"""What really happened in a run, found without asking the neuron."""
