@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 
 from .physics import Wheel
-from .room import Room
+from .room import FAR_M, Room, Thing, Wall
 
-RADIUS_M = 0.08  # the range sensor and the bumper sit on the front of this circle
+RADIUS_M = 0.08  # the range sensors and the bumper sit on this circle
 
 _SMALL = {
     "top_speed_mps": 0.7, "start_duty": 0.1, "lag_s": 0.12, "brake_lag_s": 0.1,
     "grip_mps2": 4.0, "rolling_mps2": 0.6, "track_m": 0.14,
+    "mismatch": 0.0,  # the right wheel is faster than the left by this share
+    "wheelspin": 0.0,  # 1 if the wheels spin against an obstacle, 0 if they stall
 }  # fmt: skip
 _XRP = {"top_speed_mps": 0.35, "brake_lag_s": 0.06, "track_m": 0.155}
 # How each kit differs from a small robot. These are plausible figures, not measurements, and
@@ -39,6 +41,8 @@ class Body:
         self.wheel_m = [0.0, 0.0]
         self.speed_mps = self.turn_rad_s = 0.0
         self.touching = False
+        self.gap_m = FAR_M  # from the rim to `nearest`, at the last move
+        self.nearest: Wall | Thing | None = None
         self.fit("", {})
 
     def fit(self, kit: str, overrides: dict[str, float]) -> None:
@@ -46,6 +50,8 @@ class Body:
         self.figures.update(BODIES.get(kit, {}))
         self.figures.update(overrides)
         self.wheels = [Wheel(*[self.figures[name] for name in _WHEEL_FIGURES]) for _ in range(2)]
+        self.wheels[0].top_speed_mps *= 1 - self.figures["mismatch"] / 2
+        self.wheels[1].top_speed_mps *= 1 + self.figures["mismatch"] / 2
 
     def place(self, x_m: float, y_m: float, heading: float) -> None:
         self.x_m, self.y_m, self.heading = x_m, y_m, heading
@@ -62,6 +68,12 @@ class Body:
             self.y_m + reach_m * math.sin(self.heading),
         )
 
+    def rim(self, facing_deg: float) -> tuple[float, float, float]:
+        """The place and heading of a sensor with that facing: 0 is ahead, and 90 to the left."""
+        heading = self.heading + math.radians(facing_deg)
+        x_m, y_m = self.x_m + RADIUS_M * math.cos(heading), self.y_m + RADIUS_M * math.sin(heading)
+        return x_m, y_m, heading
+
     def driven(self) -> bool:
         return bool(self.efforts[0][0] or self.efforts[1][0])
 
@@ -75,17 +87,19 @@ class Body:
         turn = 0.0 if self.lifted else (right_m - left_m) / self.figures["track_m"]
         x_m = self.x_m + forward_m * math.cos(self.heading + turn / 2)
         y_m = self.y_m + forward_m * math.sin(self.heading + turn / 2)
-        clearance_m = room.clearance_m(x_m, y_m)
+        clearance_m, self.nearest = room.nearest(x_m, y_m)
+        self.gap_m = clearance_m - RADIUS_M
         impact_mps = 0.0
         if clearance_m < RADIUS_M and clearance_m < room.clearance_m(self.x_m, self.y_m):
             if not self.touching:
                 impact_mps = abs(forward_m) / dt_s
             self.touching = True
-            # The wheels stall, but a round robot can still turn on the spot.
-            stopped_mps = (self.wheels[0].speed_mps + self.wheels[1].speed_mps) / 2
-            for side in range(2):
-                self.wheels[side].speed_mps -= stopped_mps
-                self.wheel_m[side] -= forward_m
+            if not self.figures["wheelspin"]:
+                # The wheels stall, but a round robot can still turn on the spot.
+                stopped_mps = (self.wheels[0].speed_mps + self.wheels[1].speed_mps) / 2
+                for side in range(2):
+                    self.wheels[side].speed_mps -= stopped_mps
+                    self.wheel_m[side] -= forward_m
             forward_m = 0.0
         else:
             self.x_m, self.y_m = x_m, y_m

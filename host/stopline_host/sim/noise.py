@@ -2,6 +2,8 @@
 
 import math
 
+_SOUND_MPS = 343.0
+
 
 class Rng:
     """A seeded generator that gives the same numbers on CPython and MicroPython (MINSTD)."""
@@ -36,6 +38,7 @@ class Sensor:
         bias_m: float = 0.0,
         ghost_span: "tuple[float, float]" = (0.25, 0.95),
         bursts: "tuple[float, ...]" = (1.0,),
+        step_m: float = 0.0,
     ) -> None:
         self.period_s = period_s
         self.blind_m = blind_m
@@ -44,6 +47,12 @@ class Sensor:
         self.bias_m = bias_m
         self.ghost_span = ghost_span  # a short reading, as a share of the true range
         self.bursts = bursts  # how often short readings come 1, 2, 3 ... in a row
+        self.step_m = step_m  # readings are whole multiples of this, if it is given
+
+    def quiet(self, step_m: float) -> "Sensor":
+        """The best of its kind: 1 mm of noise in coarse steps, so that readings often repeat."""
+        bands = ((self.reach_m, 0.001, 0.0, 0.0, 0.0),)
+        return Sensor(self.period_s, self.blind_m, bands, step_m=step_m)
 
 
 # Of 501 bursts, 16 were 4 to 10 long; their split here is assumed.
@@ -137,6 +146,8 @@ class RangeNoise:
             return None
         self.correct = True
         seen_m = rng.gauss(true_m + sensor.bias_m, sigma_m)
+        if sensor.step_m:
+            seen_m = round(seen_m / sensor.step_m) * sensor.step_m
         return seen_m if seen_m > 0 else 0.0
 
     def _is_ghost(self, share: float) -> bool:
@@ -155,3 +166,28 @@ class RangeNoise:
         self._ghosts_left -= 1
         self._after_burst = True
         return True
+
+
+class Rug:
+    """The pile of a rug answers the lower edge of a sonar's cone, always from about one range."""
+
+    def __init__(self, range_m: float, share: float, rng: Rng) -> None:
+        self.range_m, self.share, self._rng = range_m, share, rng
+
+    def echo_m(self, time_s: float) -> float:
+        heard = self._rng.random() < self.share
+        return self._rng.gauss(self.range_m, 0.03) if heard else math.inf
+
+
+class OtherSonar:
+    """A classmate's sonar. A ping that arrives while ours is listening passes for an echo."""
+
+    def __init__(self, period_s: float, share: float, rng: Rng) -> None:
+        self.period_s, self.share, self._rng = period_s, share, rng
+        self._next_s = rng.uniform(0.0, period_s)
+
+    def echo_m(self, time_s: float) -> float:
+        while self._next_s < time_s:
+            self._next_s += self.period_s + self._rng.uniform(-0.001, 0.001)
+        heard = self._rng.random() < self.share
+        return (self._next_s - time_s) * _SOUND_MPS / 2 if heard else math.inf
