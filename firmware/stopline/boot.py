@@ -14,11 +14,13 @@ try:
 except (OSError, ValueError):
     braked = False
 
-from . import awake, chip  # noqa: E402, F401  (after the pins, as imports take milliseconds)
+# After the pins, as imports take milliseconds.
+from .rp2 import sleep, watchdog  # noqa: E402, F401
+from .rp2.flash import flash  # noqa: E402
 
-if chip.watchdog_runs():
-    chip.stop_watchdog()
+if watchdog.runs():
+    watchdog.stop()
 try:
-    chip.flash.mount()
+    flash.mount()
 except OSError:
     pass  # the files are not littlefs's, on an image built that way

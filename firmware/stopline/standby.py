@@ -2,29 +2,29 @@
 import os
 import sys
 
-from . import core
-from .robot import Robot
+from . import robot  # noqa: F401  (first, since it refuses source files)
+from .runtime.session import Session, latch_program_error
 
 _APP = "/stopline_app.py"
 
 
-class _Standby(Robot):
-    _DRIVABLE = True
-    _listening = True
+class Standby(Session):
+    drivable = True
+    always_listens = True
 
     def cruise(self) -> None:
-        if self._link:
-            self._link.release()
-        self.drive(self._cruise, self._cruise)
+        if self.link:
+            self.link.release()
+        self.drive(self.cruise_effort, self.cruise_effort)
 
 
 def run() -> None:
     while True:
-        with _Standby() as robot:
-            robot.wait_for_button()
+        with Standby() as session:
+            session.wait_for_button()
             while _APP[1:] not in os.listdir("/"):
-                robot.cruise()
-                robot.wait_for_button()
+                session.cruise()
+                session.wait_for_button()
         _run_app()
 
 
@@ -40,9 +40,8 @@ def _run_app() -> None:
     except Exception as error:
         crash = error
     finally:
-        if Robot._running:  # left open, as by a generator
-            Robot._running.__exit__(None, None, None)
+        if Session.running:  # left open, as by a generator
+            Session.running.__exit__(None, None, None)
     if crash:
         sys.print_exception(crash)
-        Robot._last_state = state = Robot._last_state or core.new_state([])
-        state[core.LATCHED] = state[core.LATCHED] or core.R_PROGRAM_ERROR
+        latch_program_error()

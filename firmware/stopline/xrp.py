@@ -9,7 +9,8 @@ from .robot import Robot  # first, since it refuses source files
 # isort: split
 from .drivers.encoders import Counter
 from .emitters import const, micropython
-from .loop import RANGE_MM
+from .runtime.loop import RANGE_MM
+from .runtime.session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,8 +24,8 @@ _SPEED_LOOP_MS = const(20)
 class _Wheel(Counter):
     # Stands in for one of XRPLib's motor drivers, and shares the encoder beside it.
 
-    def __init__(self, robot: "_Xrp", motor: "Any") -> None:
-        self._robot = robot
+    def __init__(self, session: "_Xrp", motor: "Any") -> None:
+        self._session = session
         self.motor = motor
         self.effort: float = 0
         self.flip_dir = motor._motor.flip_dir
@@ -44,7 +45,7 @@ class _Wheel(Counter):
 
     def set_effort(self, effort: float) -> None:
         self.effort = 1 if effort > 1 else -1 if effort < -1 else effort  # NaN stays NaN
-        self._robot.pass_on_efforts()
+        self._session.pass_on_efforts()
 
     def brake(self) -> None:
         # XRPLib's own brake() is full drive on the beta board.
@@ -72,8 +73,8 @@ class _PromptWatch(io.IOBase):
     # MicroPython has no atexit, but the REPL announces itself on a second console.
     # XRPCode's Bluetooth terminal may be that console already, so everything is passed on.
 
-    def __init__(self, robot: "_Xrp") -> None:
-        self._robot = robot
+    def __init__(self, session: "_Xrp") -> None:
+        self._session = session
         self._console: Any = None
         self._console = os.dupterm(self)
 
@@ -81,7 +82,7 @@ class _PromptWatch(io.IOBase):
     def write(self, data: bytes) -> int:
         if data == b">>> " or data == b"\x04":  # the friendly REPL, or the raw one
             os.dupterm(self._console)
-            self._robot.end()
+            self._session.end()
         if self._console:
             self._console.write(data)
         return len(data)
@@ -95,8 +96,8 @@ class _PromptWatch(io.IOBase):
         return self._console.ioctl(request, argument) if self._console else 0
 
 
-class _Xrp(Robot):
-    _listening = True  # XRPLib programs wait for the same button
+class _Xrp(Session):
+    always_listens = True  # XRPLib programs wait for the same button
 
     def __init__(self) -> None:
         super().__init__()
@@ -112,12 +113,12 @@ class _Xrp(Robot):
         self._right = _Wheel(self, EncodedMotor.get_default_encoded_motor(2))
 
     def start(self) -> None:
-        if not self._open:
+        if not self.is_open:
             self.__enter__()
             self._sonar.distance = self._distance_cm
             _PromptWatch(self)
-            self._begin()  # now, because the first effort may come from a timer's callback
-            self._await_readings()
+            self.chores.begin()  # now, because the first effort may come from a timer's callback
+            self.await_readings()
 
     def end(self) -> None:
         self._left.stop()
@@ -126,41 +127,44 @@ class _Xrp(Robot):
 
     def pass_on_efforts(self) -> None:
         left, right = self._left.effort, self._right.effort
-        if self._open:
-            self._wrote = False  # a timer's callback must not wait for readings
+        if self.is_open:
+            self.chores.wrote = False  # a timer's callback must not wait for readings
             self.drive(left, right)
         elif left or right:
             self._left.stop()
             self._right.stop()
             raise RuntimeError("the protected program has ended: call stopline.xrp.protect()")
 
-    def _write(self, write: "Any") -> bool:
+    def while_still(self, write: "Any") -> bool:
         # XRPLib's speed loops would queue up meanwhile, and then divide by a time step of zero.
         for wheel in self._left, self._right:
             wheel.motor.updateTimer.deinit()
         try:
-            return super()._write(write)
+            return super().while_still(write)
         finally:
             for wheel in self._left, self._right:
                 wheel.restart_speed_loop()
 
     def _distance_cm(self) -> float:
-        if not self._open:
+        if not self.is_open:
             return type(self._sonar).distance(self._sonar)
-        return self._loop.v[RANGE_MM] / 10 or _NO_ECHO_CM
+        return self.loop.v[RANGE_MM] / 10 or _NO_ECHO_CM
 
-    def _encoders(self, wiring: "Any") -> "Any":
+    def open_encoders(self, wiring: "Any") -> "Any":
         self._left.delta()
         self._right.delta()
         return self._left, self._right
 
 
-_robot: "_Xrp | None" = None
+_robot: "Robot | None" = None
+_session: _Xrp
 
 
 def protect() -> Robot:
     # Protects until the program ends. The result has `reason`, `resume()` and the rest.
-    global _robot
-    _robot = _robot or _Xrp()
-    _robot.start()
+    global _robot, _session
+    if not _robot:
+        _session = _Xrp()
+        _robot = Robot(session=_session)
+    _session.start()
     return _robot

@@ -111,7 +111,7 @@ def heap_and_ram(sensor):
         time.sleep(3)
         print("figures", allocated, in_use, ".")
     """
-    rig.drive_with(body, "before = allocated = 0\nRobot._DRIVABLE = True")
+    rig.drive_with(body, "before = allocated = 0\ntype(Robot()._session).drivable = True")
     record(rig, 2, duties=(60, 60))
     rig.run_until(lambda: " ." in rig.printed, within_s=5)
     assert 0.1 < rig.world.state()["gap_m"] < 0.7
@@ -123,7 +123,7 @@ def heap_and_ram(sensor):
 def ram_of_the_step():
     """The share of the RAM that is the code of the timed step alone."""
     used = "gc.collect(); print(gc.mem_alloc())"
-    source = f"import gc\n{used}\nimport stopline.core, stopline.recorder\n{used}"
+    source = f"import gc\n{used}\nimport stopline.core, stopline.log.recorder\n{used}"
     before, after = map(int, at_repl().exec(source).split())
     return after - before
 

@@ -13,7 +13,7 @@ from stopline_host.board.image import RP2040_MPY, board_files
 from support import chip_rig
 from support.chip import Chip
 
-MODULES = ("__init__", "tracker", "core", "recorder")
+MODULES = ("__init__", "tracker", "core", "log/__init__", "log/recorder")
 TEXTBOOK = Path(chip_rig.__file__).with_name("textbook.py")
 SEARCHED_STEPS = 30_000
 TIMED_STEPS = 200
@@ -25,7 +25,7 @@ import gc, json, sys
 from array import array
 from time import ticks_us
 from stopline.core import new_state, step
-from stopline.recorder import Recorder
+from stopline.log.recorder import Recorder
 from textbook import Controller
 
 state = new_state({params})

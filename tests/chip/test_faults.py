@@ -240,7 +240,7 @@ def test_a_program_that_dies_of_a_full_heap_keeps_its_whole_log():
 def test_an_exception_in_a_hard_handler_latches_and_leaves_the_handler_alive():
     rig = at_repl()
     body = """
-sensor = robot._range
+sensor = robot._session.sensor
 trigger, sensor.trigger = sensor.trigger, None
 time.sleep_ms(100)
 sensor.trigger = trigger

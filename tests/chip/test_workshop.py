@@ -16,7 +16,7 @@ def test_the_probe_hears_the_wall_and_tells_the_brake_from_coasting():
     rig.world.lift()
     readings, (driven, braked), (_, coasted) = ast.literal_eval(
         rig.exec(
-            f"import stopline.probe as p\nw = {rig.settings['wiring']}\n"
+            f"import stopline.workshop.probe as p\nw = {rig.settings['wiring']}\n"
             "print((p.listen(w['range']), p.spin(w, 1, -1), p.spin(w, 1, -1, True)))"
         )
     )

@@ -28,7 +28,7 @@ class SensorBench:
         """The (status, mm) delivered in that time."""
         first = len(self.heard)
         if not self._tick:
-            self._tick = self.board.load("stopline.chip").Tick(lambda _: self.sensor.tick(0))
+            self._tick = self.board.load("stopline.rp2.tick").Tick(lambda _: self.sensor.tick(0))
         for _ in range(round(seconds * 100)):
             began_s = self.now_s
             self.sensor.service()

@@ -89,7 +89,8 @@ def test_a_reading_from_before_a_stall_is_not_delivered_after_it(bench, name):
 
 WITHOUT_A_HEAP = """
 import micropython, time
-from stopline import chip, drivers
+from stopline import drivers
+from stopline.rp2.tick import Tick
 heard = [0] * 5
 def deliver(status, range_mm):
     heard[status] += 1
@@ -99,7 +100,7 @@ def serve(ticks):
         time.sleep_ms(10)
 sensor = drivers.open_range({wires})
 sensor.start(deliver)
-tick = chip.Tick(lambda _: sensor.tick(0))
+tick = Tick(lambda _: sensor.tick(0))
 serve(40)
 micropython.heap_lock()
 heard[{valid}] = 0

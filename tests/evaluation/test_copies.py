@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stopline import codes, recorder
+from stopline import codes
+from stopline.log import recorder
 from stopline_host.errors import StoplineError
 from stopline_host.evaluation.evaluate import Options, evaluate
 from stopline_host.report.export import export_runs

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from stopline import core, store
+from stopline import core
+from stopline.log import store
 from stopline_host.fold import fold
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile

@@ -7,7 +7,7 @@ import sys
 import micropython
 import vfs
 
-from stopline import store
+from stopline.log import store
 from support.outing import Outing
 
 BLOCK_BYTES = 4096

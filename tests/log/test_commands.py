@@ -140,8 +140,8 @@ def test_the_link_allocates_nothing_while_it_drives_and_sends_the_log(deploy):
     deploy()
     program = """
 import micropython, time
-from stopline import standby
-with standby._Standby() as robot:
+from stopline import Robot, standby
+with Robot(session=standby.Standby()) as robot:
     robot.cruise()
     micropython.heap_lock()
     time.sleep_ms(600_000)

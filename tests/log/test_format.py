@@ -9,7 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stopline import codes, core, link, recorder
+from stopline import codes, core
+from stopline.log import recorder
+from stopline.runtime import link
 from stopline_host.errors import StoplineError
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile

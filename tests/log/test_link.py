@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from serial import SerialException
 
-from stopline import codes, link
+from stopline import codes
+from stopline.runtime import link
 from stopline_host.config import kit_table
 from stopline_host.live.client import Client, NoAnswerError
 from stopline_host.live.driving import POLL_S
@@ -23,14 +24,14 @@ LINK_LOST = codes.REASONS.index("link lost")
 class Bench:
     """A robot inside `with`, and the host's serial port to it."""
 
-    def __init__(self, folder, robot_class="standby._Standby", radio=False):
+    def __init__(self, folder, session="standby.Standby()", radio=False):
         table = kit_table("pico-drv8833") | ({"link": {"tx": 0, "rx": 1}} if radio else {})
         self.folder = folder
         self.board = board = in_process(folder, table)
         self.world = board.world
         self.world.set_room(30, 3)
         self.world.face_wall(20)
-        self._class = robot_class
+        self._session = session
         self.start()
         self._send = self.world.radio.send if radio else board.type
         self._take = self.world.radio.take if radio else board.take_output
@@ -39,7 +40,8 @@ class Bench:
         self.client = Client(self, self.shown.append, self.clock)
 
     def start(self):
-        program = f"from stopline import Robot, standby\nrobot = {self._class}().__enter__()"
+        program = "from stopline import Robot, standby\n"
+        program += f"robot = Robot(session={self._session}).__enter__()"
         assert self.board.run(program) is None
         self.robot = self.board.scope["robot"]
         self.board.take_output()
@@ -187,14 +189,14 @@ def test_saving_a_stop_with_the_key_still_held_is_no_lost_link(driven):
 
 def test_a_cruise_that_the_host_took_over_does_not_come_back(tmp_path):
     bench = Bench(tmp_path)
-    bench.robot.cruise()
+    bench.robot._session.cruise()
     bench.drive((0, 0), 0.5)
     bench.board.sleep(3)
     assert (bench.motors, bench.robot.reason) == ({"brake"}, "idle")
 
 
 def test_a_users_program_can_be_stopped_but_not_driven(tmp_path):
-    bench = Bench(tmp_path, "Robot")
+    bench = Bench(tmp_path, "None")
     bench.robot.drive(0.4, 0.4)
     bench.drive((-100, -100), 0.5)
     assert bench.world.state()["speed_mps"] > 0
@@ -224,7 +226,7 @@ def assert_is_a_copy(path, own, at_least_s):
 
 @pytest.mark.parametrize("radio", [False, True], ids=["usb", "radio"])
 def test_a_recording_equals_the_boards_log_through_noise_and_printing(tmp_path, radio):
-    bench = Bench(tmp_path, "Robot", radio)
+    bench = Bench(tmp_path, "None", radio)
     bench.world.face_wall(3.5)
     bench.robot.drive(0.5, 0.5)
     rng = random.Random(2)
@@ -237,7 +239,7 @@ def test_a_recording_equals_the_boards_log_through_noise_and_printing(tmp_path, 
 
 
 def test_the_programs_printing_is_shown_whole_and_without_control_codes(tmp_path):
-    bench = Bench(tmp_path, "Robot")
+    bench = Bench(tmp_path, "None")
     for text in "gap: @1", "2 mm\x1b[2J", "\n":
         bench.board.console.write_text(text)
         bench.client.fetch_header()
@@ -246,7 +248,7 @@ def test_the_programs_printing_is_shown_whole_and_without_control_codes(tmp_path
 
 @pytest.mark.parametrize("ending", [KeyboardInterrupt, SerialException])
 def test_ctrl_c_or_a_pulled_cable_keeps_all_that_was_recorded(tmp_path, ending):
-    bench = Bench(tmp_path, "Robot")
+    bench = Bench(tmp_path, "None")
     bench.robot.drive(0.5, 0.5)
     end_s = bench.clock() + 3
 
@@ -266,7 +268,7 @@ def test_ctrl_c_or_a_pulled_cable_keeps_all_that_was_recorded(tmp_path, ending):
 
 
 def test_a_second_run_gets_a_second_file_and_the_repl_ends_the_recording(tmp_path):
-    bench = Bench(tmp_path, "Robot")
+    bench = Bench(tmp_path, "None")
     recording = Recording(bench.client, tmp_path / "host")
     recording.catch_up()
     bench.robot.__exit__(None, None, None)
@@ -280,11 +282,11 @@ def test_a_second_run_gets_a_second_file_and_the_repl_ends_the_recording(tmp_pat
 
 
 def test_a_host_that_fell_behind_the_buffer_records_a_gap(tmp_path):
-    bench = Bench(tmp_path, "Robot")
+    bench = Bench(tmp_path, "None")
     bench.robot.drive(0.3, 0.3)
     recording = Recording(bench.client, tmp_path / "host")
     recording.catch_up()
-    log = bench.robot._log
+    log = bench.robot._session.log
     for i in range(20_000):
         log.record(0, 0, 0, i % 2, i % 3, 30, 30, 0, 0x9E9E00)
     recording.catch_up()

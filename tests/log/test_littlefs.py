@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from stopline import store
+from stopline.log import store
 from stopline_host.runs import parse_run
 from support.boardlike import run_micropython
 from support.logs import assert_faithful, steps_of

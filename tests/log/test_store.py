@@ -3,7 +3,8 @@ import errno
 import numpy as np
 import pytest
 
-from stopline import codes, store
+from stopline import codes
+from stopline.log import store
 from support.logs import assert_faithful
 
 

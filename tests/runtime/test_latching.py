@@ -124,7 +124,7 @@ def test_the_watchdog_is_at_100_ms_whenever_the_wheels_turn_and_off_afterwards(t
 
 
 def test_only_a_completed_step_feeds_the_watchdog():
-    break_steps = "time.sleep(0.3)\nrobot._log._buffers = None\ntime.sleep(3)"
+    break_steps = "time.sleep(0.3)\nrobot._session.log._buffers = None\ntime.sleep(3)"
     outcome = drive(lambda world: None, 0, source=program(break_steps))
     assert outcome.brake_delay_s < 0.33
     assert resets(outcome.state) == ["watchdog"]

@@ -86,10 +86,10 @@ def test_a_ctrl_c_that_lands_in_the_controller_needs_no_heap_to_reach_the_progra
 import micropython
 stop = KeyboardInterrupt()
 def interrupted():
-    robot._range.service = working
+    robot._session.sensor.service = working
     raise stop
-working = robot._range.service
-robot._range.service = interrupted
+working = robot._session.sensor.service
+robot._session.sensor.service = interrupted
 micropython.heap_lock()
 try:
     time.sleep_ms(300)
@@ -136,7 +136,8 @@ def test_a_copy_of_the_sources_is_refused_by_name(tmp_path, folder, line):
     package = Path(codes.__file__).parent
     with on_micropython(tmp_path) as (_, board):
         if folder == "/stopline":
-            board.run("import os; os.mkdir('/stopline'); os.mkdir('/stopline/drivers')")
+            for path in sorted(path.parent for path in package.rglob("__init__.py")):
+                board.run(f"import os; os.mkdir('{Path(folder, path.relative_to(package))}')")
         for path in package.rglob("*.py"):
             board.write(f"{folder}/{path.relative_to(package)}", path.read_bytes())
         board.soft_reset()

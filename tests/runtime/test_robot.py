@@ -161,7 +161,7 @@ def test_the_led_never_says_saved_after_a_save_that_failed(tmp_path, error):
     body = f"""
 def fail(*_):
     raise {error}
-robot._log.drain = fail
+robot._session.log.drain = fail
 time.sleep(1)
 robot.drive(0, 0)
 time.sleep(3)

@@ -142,7 +142,7 @@ with Robot() as robot:
     for lap in range(60):
         with open("notes", "wb") as file:
             file.write(bytes([lap]) * 40)
-            robot._loop.signal(codes.MARK_MISS)
+            robot._session.loop.signal(codes.MARK_MISS)
         with open("notes", "rb") as file:
             assert file.read() == bytes([lap]) * 40
     print(robot.error)

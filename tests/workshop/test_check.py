@@ -140,7 +140,7 @@ def test_an_echo_that_is_stuck_high_is_named(workbench):
 
 def test_a_lidar_that_talks_on_the_tx_pin_is_found_crossed(tmp_path):
     board = in_process(tmp_path, robot(range=RANGES["tf-luna"]))
-    probe, wires = board.load("stopline.probe"), board.world.built["wiring"]["ranges"][0]
+    probe, wires = board.load("stopline.workshop.probe"), board.world.built["wiring"]["ranges"][0]
     assert not probe.answers_crossed(wires)
     for delay_s, level in (0.01, 0), (0.01001, 1):  # a start bit
         board.world.after(delay_s, board.world.wires.input, wires["tx"], level)

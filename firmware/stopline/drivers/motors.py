@@ -4,8 +4,8 @@
 # slows the wheel instead of letting it roll on.
 from machine import PWM, Pin, mem32
 
-from ..chip import PLAIN_PIN, function_register
 from ..emitters import const, micropython
+from ..rp2 import PLAIN_PIN, function_register
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from stopline_host.errors import StoplineError
 from stopline_host.neuron import Neuron
 
 _INTERRUPTING = ("range.echo", "range.interrupt", "bumper.pin")
-_SELF_TEST = "import stopline.robot, stopline.settings\nstopline.settings.load()"
+_SELF_TEST = "import stopline.robot\nstopline.runtime.settings.load()"
 
 
 class TooOldError(StoplineError):

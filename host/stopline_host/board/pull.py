@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from stopline.store import QUIET_NEEDS_BYTES
+from stopline.log.store import QUIET_NEEDS_BYTES
 from stopline_host.board.session import Board, fingerprint
 from stopline_host.errors import StoplineError
 from stopline_host.files import write_whole

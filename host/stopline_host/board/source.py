@@ -70,13 +70,18 @@ def _constants(path: Path) -> dict[str, int]:
             case ast.Assign([ast.Name(name)], ast.Call(ast.Name("const"), [value])):
                 values[name] = eval(re.sub(r"[A-Za-z_][\w.]*", spell_out, ast.unparse(value)))
             case ast.ImportFrom(module, aliases, level) if level:
+                origin = path.parents[level - 1].joinpath(*(module or "").split("."))
                 for alias in aliases:
-                    theirs = _constants(path.parents[level - 1] / f"{module or alias.name}.py")
-                    if not module:
-                        values |= {f"{alias.name}.{key}": theirs[key] for key in theirs}
-                    elif alias.name in theirs:
-                        values[alias.asname or alias.name] = theirs[alias.name]
+                    name = alias.asname or alias.name
+                    if (member := _file_of(origin / alias.name)).exists():
+                        values |= {f"{name}.{key}": n for key, n in _constants(member).items()}
+                    elif alias.name in (theirs := _constants(_file_of(origin))):
+                        values[name] = theirs[alias.name]
     return values
+
+
+def _file_of(module: Path) -> Path:
+    return module / "__init__.py" if module.is_dir() else module.with_suffix(".py")
 
 
 def _board_import(node: ast.Import | ast.ImportFrom, unused: set[str]) -> str:

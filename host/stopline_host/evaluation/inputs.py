@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from stopline.store import SUFFIX
+from stopline.log.store import SUFFIX
 from stopline_host.errors import StoplineError
 from stopline_host.evaluation.copies import (
     Signature,

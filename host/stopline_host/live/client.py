@@ -1,4 +1,4 @@
-"""The host's end of the link that firmware/stopline/link.py serves."""
+"""The host's end of the link that firmware/stopline/runtime/link.py serves."""
 
 import re
 import struct
@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from serial import Serial
 
-from stopline import link, recorder
+from stopline.log import recorder
+from stopline.runtime import link
 from stopline_host.board import open_port
 from stopline_host.board.ports import Transport
 from stopline_host.errors import StoplineError

@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.live import Live
 from serial import Serial
 
-from stopline import codes, link
+from stopline import codes
+from stopline.runtime import link
 from stopline_host.board import Board
 from stopline_host.board.ports import Transport
 from stopline_host.errors import StoplineError

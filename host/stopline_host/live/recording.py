@@ -11,7 +11,8 @@ from rich.live import Live
 from rich.text import Text
 from serial import SerialException
 
-from stopline import link, recorder
+from stopline.log import recorder
+from stopline.runtime import link
 from stopline_host.board import Board
 from stopline_host.errors import StoplineError
 from stopline_host.live.client import Answer, Client, NoAnswerError, describe_run, open_link

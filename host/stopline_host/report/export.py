@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stopline import codes
-from stopline.store import SUFFIX
+from stopline.log.store import SUFFIX
 from stopline_host.errors import StoplineError
 from stopline_host.evaluation.counts import sigmoid
 from stopline_host.files import replacing

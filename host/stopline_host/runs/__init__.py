@@ -1,6 +1,6 @@
 """Run logs: read them, replay them through the firmware's core, and write them in process."""
 
-from stopline.store import SUFFIX
+from stopline.log.store import SUFFIX
 from stopline_host.runs.model import Gap, Run, Segment
 from stopline_host.runs.reader import parse_run, read_run
 from stopline_host.runs.replayer import Replay, replay

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stopline import recorder
+from stopline.log import recorder
 
 _HEAD = struct.Struct(recorder.CHUNK_HEAD)
 _CHECK_BYTES = 4

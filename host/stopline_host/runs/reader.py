@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from stopline import codes, recorder
+from stopline import codes
+from stopline.log import recorder
 from stopline_host.errors import StoplineError
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile

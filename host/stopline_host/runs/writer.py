@@ -6,7 +6,8 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
-from stopline import core, recorder
+from stopline import core
+from stopline.log import recorder
 from stopline_host.fold import fold
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile

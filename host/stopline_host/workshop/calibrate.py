@@ -16,11 +16,11 @@ from stopline_host.workshop.person import Person
 from stopline_host.workshop.robot_file import RobotFile, find_robot_file
 
 _PREPARE = """\
-import json, stopline.calibration, stopline.robot
+import json, stopline.workshop.calibration, stopline.robot
 text = {text!r}
 robot = stopline.robot.Robot(settings=(json.loads(text), text))
 """
-START = f"stopline.calibration.run(robot, {DUTIES}, {REST_MS})"
+START = f"stopline.workshop.calibration.run(robot, {DUTIES}, {REST_MS})"
 _FAST_MPS = 1.2  # a faster robot needs a longer run-up
 _KIT = "calibration"  # names these runs in their logs
 PRESS_TO_READY_S = 6.5 + REST_MS / 1000

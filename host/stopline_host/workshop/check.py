@@ -64,7 +64,7 @@ class Checkup:
         self.config = config
         self.person = person
         self.wiring = config.wiring()
-        board.run("import stopline.probe as probe")
+        board.run("import stopline.workshop.probe as probe")
 
     def findings(self) -> Iterator[Finding]:
         self.person.do(

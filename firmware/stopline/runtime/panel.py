@@ -2,8 +2,9 @@
 # radio chip, and reading BOOTSEL holds interrupts off.
 from machine import Pin
 
-from . import chip, codes
-from .emitters import const
+from .. import codes
+from ..emitters import const
+from ..rp2 import bootsel_button
 
 # A pattern is 16 slots of 128 ms, lowest bit first. READY is steady, so that driving costs no
 # writes, and a program may use the LED meanwhile.
@@ -38,7 +39,7 @@ class Panel:
 
     def poll(self, now_ms: int, stops: bool, latched: bool) -> int:
         # Returns events. A stop acts on the press; the rest wait until the hand has let go.
-        if chip.bootsel_button() if self._bootsel else self._button and not self._button.value():
+        if bootsel_button() if self._bootsel else self._button and not self._button.value():
             self._seen_ms = now_ms
             if not self._down:
                 self._down = True

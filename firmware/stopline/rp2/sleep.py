@@ -9,10 +9,16 @@ for _name in dir(machine):
     if _name[0] != "_":
         globals()[_name] = getattr(machine, _name)
 
+_refused = False
+
+
+def refuse_sleep(refused: bool) -> None:
+    global _refused
+    _refused = refused
+
 
 def _refuse_while_running() -> None:
-    robot = getattr(sys.modules.get("stopline.robot"), "Robot", None)
-    if robot and robot._running:
+    if _refused:
         raise RuntimeError("this sleep would stop the controller: use time.sleep()")
 
 

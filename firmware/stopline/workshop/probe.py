@@ -5,8 +5,9 @@ from time import sleep_ms, ticks_diff, ticks_ms
 
 from machine import Pin, SoftI2C, time_pulse_us
 
-from . import chip, codes, drivers
-from .emitters import const
+from .. import codes, drivers
+from ..emitters import const
+from ..rp2.tick import Tick
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def listen(wires: "dict[str, Any]") -> "list[tuple[int, ...]]":
             used += 3
 
     sensor.start(deliver)
-    tick = chip.Tick(lambda _: sensor.tick(ticks_ms()))
+    tick = Tick(lambda _: sensor.tick(ticks_ms()))
     try:
         while ticks_diff(ticks_ms(), began_ms) < _LISTEN_MS:
             sensor.service()

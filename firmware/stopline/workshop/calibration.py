@@ -2,7 +2,7 @@
 # They need no host. Their logs hold the measurements, and the guards stand behind every run.
 from time import sleep_ms, ticks_diff, ticks_ms
 
-from .emitters import const
+from ..emitters import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

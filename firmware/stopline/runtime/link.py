@@ -10,15 +10,15 @@ from array import array
 from binascii import crc32
 from struct import pack_into
 
-from . import codes, core
-from .emitters import const, micropython, ptr8, ptr32
-from .recorder import LAST_DECISION, NEWEST, NUMBER, SLOT_SHIFT, SLOT_TABLE
+from .. import codes, core
+from ..emitters import const, micropython, ptr8, ptr32
+from ..log.recorder import LAST_DECISION, NEWEST, NUMBER, SLOT_SHIFT, SLOT_TABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .store import Log
+    from ..log.store import Log
 
 # A request is "#", hex, "\r": a mere comment if it reaches the REPL. An answer is "@", hex, "\n".
 # The hex ends with a big-endian CRC-16/XMODEM, so the CRC of it all is zero.

@@ -2,7 +2,7 @@
 import binascii
 import json
 
-from . import core
+from .. import core
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

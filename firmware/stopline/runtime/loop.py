@@ -7,9 +7,10 @@ from time import ticks_ms
 from machine import WDT, disable_irq, enable_irq
 from micropython import schedule
 
-from . import chip, codes, core
-from .codes import TICKS_MASK
-from .emitters import const, micropython, ptr32
+from .. import codes, core
+from ..codes import TICKS_MASK
+from ..emitters import const, micropython, ptr32
+from ..rp2.keyboard import CTRL_C, press
 from .link import DRIVING, EVENTS
 
 TYPE_CHECKING = False
@@ -62,7 +63,6 @@ class Loop:
         motors: "Any",
         encoders: "Any",
         bumper: "Any",
-        service: "Callable[[], None]",
         patience_ms: int,
         worst_stop_ms: int,
     ) -> None:
@@ -74,7 +74,7 @@ class Loop:
         v[_WORST_STOP_MS] = worst_stop_ms
         self.error: BaseException | None = None
         self._interrupted = False
-        self._service = service
+        self.service: Callable[[], object] = int  # what the scheduled callback does
         self._brake = brake = motors.brake
 
         # A look-up by name takes 2 to 15 us, so each handler unpacks one tuple instead.
@@ -171,7 +171,7 @@ class Loop:
     @micropython.native
     def _serve(self, v: "array[int]") -> None:
         try:
-            self._service()
+            self.service()
         except BaseException as error:
             self.fail(error)
         v[_SERVED_AT] = ticks_ms()
@@ -180,7 +180,7 @@ class Loop:
             self._interrupted = False
             # MicroPython swallows a Ctrl-C that lands in a callback. This one stays pending
             # through machine code, and so reaches the program.
-            chip.keyboard.press(chip.CTRL_C)
+            press(CTRL_C)
 
     @micropython.native
     def fail(self, error: BaseException) -> None:
@@ -241,6 +241,9 @@ class Loop:
 
     def request(self, left_percent: int, right_percent: int) -> None:
         self.v[_REQUEST] = left_percent + 128 | right_percent + 128 << 8
+
+    def reason(self) -> int:
+        return self.v[DECISION] & codes.REASON_MASK
 
     def asked_to_move(self) -> bool:
         return self.v[_WANT] != codes.BRAKE

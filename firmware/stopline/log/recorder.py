@@ -3,8 +3,8 @@ from array import array
 from binascii import crc32
 from struct import pack
 
-from . import codes
-from .emitters import const, micropython, ptr8, ptr32
+from .. import codes
+from ..emitters import const, micropython, ptr8, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

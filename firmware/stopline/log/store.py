@@ -1,8 +1,8 @@
 # Saves a run to flash. Only for a robot that is still: an erase holds off every interrupt.
 import os
 
-from .core import LATCHED, STATE_SIZE
-from .emitters import const
+from ..core import LATCHED, STATE_SIZE
+from ..emitters import const
 from .recorder import (
     BLOCK,
     END,

@@ -1,0 +1,206 @@
+# A spell of running, from opening the robot's parts to closing them: one `with Robot()` block.
+import sys
+from binascii import hexlify
+from time import sleep_ms, ticks_ms
+
+from machine import unique_id
+
+from .. import codes, core, drivers
+from ..emitters import const, micropython
+from ..log.store import Log
+from ..rp2 import watchdog
+from ..rp2.keyboard import CTRL_A, press
+from ..rp2.sleep import refuse_sleep
+from ..rp2.tick import Tick
+from . import panel
+from .chores import Chores
+from .loop import MOVING, Loop
+from .settings import load
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from array import array
+    from collections.abc import Callable
+    from typing import Any, Self
+
+_PATIENCE_MS = const(200)  # without callbacks, the button and the link go unheard
+_SETTLE_MS = const(2000)  # longer than the core waits for a first reading
+_SPARE_BYTES = const(2048)  # let go at the end, so that a full heap cannot cost the log
+
+
+class Session:
+    running: "Session | None" = None  # there is one set of motors
+    last_state: "array[int] | None" = None  # a new session must forget no fault or obstacle
+
+    drivable = False  # whether a host may drive
+    always_listens = False  # for the button, so that a press while still is no stop
+
+    def __init__(self, sensor: "Any" = None, settings: "Any" = None) -> None:
+        # `settings` stands in for what settings.load() gives.
+        if not getattr(sys.modules.get("stopline.boot"), "braked", False):
+            raise RuntimeError("boot.py has not set the brakes: run `stopline deploy`, then reset")
+        self._own_sensor = sensor
+        self._settings = settings
+        self.loop: Any = None
+        self.is_open = False
+
+    def __enter__(self) -> "Self":
+        if Session.running:
+            raise RuntimeError("another Robot is running: leave its `with` block first")
+        config, text = self._settings or load()
+        wiring = config["wiring"]
+        kind = wiring["ranges"][0]["sensor"]
+        if kind == "custom" and not self._own_sensor:
+            raise RuntimeError("robot.toml names a custom sensor: pass it as Robot(sensor=...)")
+        motors = drivers.open_motors(wiring)
+        self._panel = panel.Panel(wiring["button"], wiring["led"])
+        self.cruise_effort = config["cruise_percent"] / 100
+
+        self.state = state = core.new_state(config["params"])
+        pulses = codes.WAS_RESET if watchdog.caused_reset() else 0
+        if Session.last_state:
+            state[: core.STATE_SIZE] = Session.last_state[: core.STATE_SIZE]
+            pulses = codes.LATE  # the time since then is not a sensor's silence
+        self.sensor = sensor = self._own_sensor or drivers.open_range(wiring["ranges"][0])
+        encoders = self.open_encoders(wiring)
+        bumper = drivers.open_bumper(wiring["bumper"])
+        if wiring["link"]:
+            from .link import Link
+        log = Log(state, text, hexlify(unique_id()).decode(), ticks_ms(), config["log_buffer_kib"])
+        self.log: Any = log
+        self._spare: Any = bytearray(_SPARE_BYTES)
+        self.link = link = Link(wiring["link"], log, self.drivable) if wiring["link"] else None
+        patience_ms = _PATIENCE_MS
+        if self._own_sensor or kind == "vl53l1x":
+            # Read in the callback: a busy program must not be taken for a dead sensor.
+            period_ms = int(config["profile"]["sensors"][0]["period_s"] * 1000)
+            patience_ms = max(25, min(period_ms, _PATIENCE_MS))
+        self.loop = loop = Loop(
+            log, link, sensor, motors, encoders, bumper, patience_ms, config["worst_stop_ms"]
+        )
+        self.chores: Any = Chores(loop, log, link, self._panel, sensor, self.while_still)
+        self.chores.listening = self.always_listens
+        self._parts = [sensor] + list(encoders or ())  # to be stopped at the end
+        try:
+            Session.running = self
+            self.is_open = True
+            refuse_sleep(True)
+            loop.service = self.chores.service
+            loop.signal(pulses)
+            sensor.start(loop.step)
+            if bumper:
+                self._parts.append(bumper)
+                bumper.start(loop.heed_bumper)
+            self._parts.insert(0, Tick(loop.tick))
+            self.await_readings()
+        except BaseException:
+            self.__exit__(None, None, None)
+            raise
+        return self
+
+    @micropython.native
+    def __exit__(self, kind: object, error: object, trace: object) -> None:
+        # Native, so that a second Ctrl-C cannot come before the brake.
+        loop = self.loop
+        self.is_open = False
+        pulses = 0
+        if self.log:
+            self.chores.ending = True
+            if kind and self.chores.begun and kind is not SystemExit:
+                pulses = codes.STOP if kind is KeyboardInterrupt else codes.CRASHED
+        loop.halt(pulses)
+        interrupted = None
+        while self.log:
+            try:
+                if loop.v[MOVING]:
+                    sleep_ms(10)
+                else:
+                    self._close()
+            except KeyboardInterrupt as interrupt:
+                interrupted = interrupt
+        if interrupted:
+            raise interrupted
+
+    def open_encoders(self, wiring: "Any") -> "Any":
+        return drivers.open_encoders(wiring["encoders"])
+
+    def while_still(self, write: "Callable[[], None]") -> bool:
+        return self.loop.while_still(write)
+
+    def drive(self, left: float, right: float) -> None:
+        loop = self.loop
+        try:
+            if not (-1 <= left <= 1 and -1 <= right <= 1):  # NaN fails too
+                raise ValueError("drive() takes two numbers from -1 to 1")
+            left_percent = round(left * 100)
+            right_percent = round(right * 100)
+        except Exception:
+            # The last request must not run on, even if the program catches this.
+            loop.request(0, 0)
+            loop.signal(codes.CRASHED)
+            raise
+        moves = left_percent or right_percent
+        if moves:
+            self.chores.begin()
+        loop.request(left_percent, right_percent)
+        if moves and self.chores.wrote:
+            self.await_readings()
+
+    def wait_for_button(self) -> None:
+        chores, starts = self.chores, self._panel.starts
+        chores.listening = True
+        try:
+            while starts == self._panel.starts:
+                sleep_ms(20)
+        finally:
+            chores.listening = self.always_listens
+
+    def reason(self) -> int:
+        # The reason for the newest request, which the next tick takes up.
+        if self.is_open and self.chores.wrote:
+            self.await_readings()
+        for _ in range(11):
+            if not self.is_open or self.loop.has_seen_request():
+                break
+            sleep_ms(1)
+        return self.loop.reason() if self.loop else core.R_IDLE
+
+    def await_readings(self) -> None:
+        # Once at the start and once after each save, so that a timed move is not cut short
+        # and the program need not know of saves.
+        self.chores.wrote = False
+        for _ in range(_SETTLE_MS // 10):
+            if not core.R_WAITING_FOR_SENSOR <= self.loop.reason() <= core.R_SAVING_LOG:
+                break
+            sleep_ms(10)
+
+    def _close(self) -> None:
+        # Called again if a Ctrl-C cuts the save short.
+        watchdog.stop()
+        refuse_sleep(False)
+        self.loop.service = int
+        self._spare = None
+        running, Session.running = Session.running, None
+        try:
+            for part in self._parts if running else ():
+                part.stop()
+        finally:
+            # A robot that only waited for its button forgets the hand that set it down.
+            latched = self.loop.reason() >= codes.FIRST_LATCHED
+            in_use = self.chores.begun or latched or self.state[core.BUMPED]
+            Session.last_state = self.state if in_use or not self._panel.starts else None
+            self._panel.show(panel.READY, 0)  # dark would say that the power may be cut
+            self.log.close()
+            if self.log.saved:
+                self._panel.show(panel.LOG_SAVED, 0)
+            if self.link and self.link.last_key() == CTRL_A:
+                # mpremote's, for the REPL. It came while the program cleaned up after a Ctrl-C.
+                press(CTRL_A)
+            self.loop.close()
+            self.log = self.link = self.chores = None  # the next session needs the buffer's RAM
+
+
+def latch_program_error() -> None:
+    # For a program that failed between sessions.
+    Session.last_state = state = Session.last_state or core.new_state([])
+    state[core.LATCHED] = state[core.LATCHED] or core.R_PROGRAM_ERROR

@@ -1,0 +1,1 @@
+# The board's side of `stopline check` and `stopline calibrate`.
