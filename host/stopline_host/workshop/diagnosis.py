@@ -74,7 +74,7 @@ def judge_readings(config: RobotConfig, readings: list[Reading], period_s: float
             "FAULT",
             f"range sensor slow: {1 / mean_s:.0f} readings a second, where {1 / period_s:.0f} "
             "are expected. Reseat its wires; if that is its true rate, change the setting.",
-            {"profile.front.period_s": slow_s},
+            {"profile.sensor_period_s": slow_s},
         )
     range_m = median(mm for _, status, mm in readings if status == codes.VALID) / 1000
     if not _NEAR_WALL_M <= range_m <= _FAR_WALL_M:
