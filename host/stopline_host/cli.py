@@ -52,6 +52,9 @@ def main() -> None:
     except StoplineError as error:
         print(f"stopline: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
+    except MemoryError:
+        print("stopline: out of memory; give fewer or smaller files at a time", file=sys.stderr)
+        sys.exit(StoplineError.exit_status)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         fix = _FIXES.get(type(error), "")

@@ -1,5 +1,7 @@
 """One recording, saved in each way that people save it, reads the same."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -53,6 +55,22 @@ FORMS = {
     "printed pairs": "MPY: soft reboot\n" + rows("t={ms}ms dist={mm}mm"),
     "arduino plotter": rows("time_ms:{ms},distance_mm:{mm}"),
     "json lines": rows('{{"time_s": {t}, "distance_m": {d}}}'),
+    "a phrase before the name": rows("Sampling... Time (s): {t}, ok. Distance (mm): {mm}"),
+    "a verdict after some values": rows("t={ms}ms Distance: {cm} cm").replace(
+        "95 cm", "95 cm STOP"
+    ),
+    "a dated line of words": rows("2026-02-27 22:58:0{t:.3f} - Distance: {cm} cm"),
+    "a second line in inches": rows("t={ms}ms Distance: {cm} cm\nDistance: 7 in"),
+    "json records": json.dumps(
+        [{"time_s": t, "front": {"distance_m": d}} for t, d in PAIRS], indent=2
+    ),
+    "json under a key": json.dumps(
+        {"log": [{"time_s": t, "distance_m": str(d)} for t, d in PAIRS]}
+    ),
+    "json columns": json.dumps({"robot": "A", "time_s": TIME_S, "distance_m": DISTANCE_M}),
+    "json rows": json.dumps([["time_s", "distance_m"], *PAIRS]),
+    "a remark on some rows": CLEAN.replace("_m\n", "_m,remark\n").replace("1.31", "1.31,ok"),
+    "a quote in the title": '6" wheels\n"Sonar test\n' + CLEAN,
     "terminal colours": "time_s,distance_m\n" + rows("\x1b[32m{t},{d}\x1b[0m"),
 }
 SAVED = {name: text.encode() for name, text in FORMS.items()} | {
@@ -95,7 +113,7 @@ def test_unreadable_rows_are_counted_and_shown(read):
     assert "#DIV/0!" in table.notes[0]
 
 
-def test_line_numbers_hold_across_regular_and_irregular_blocks(read):
+def test_line_numbers_hold_after_blank_and_broken_lines(read):
     lines = [f"{i / 1000},1,{i % 2}" for i in range(30_000)]
     lines[15_000] = ""
     lines[15_001] = "oops"

@@ -1,7 +1,6 @@
 """Roles, units, markers, stale readings, clocks and signs."""
 
 import io
-import re
 
 import numpy as np
 import pytest
@@ -25,43 +24,16 @@ def statuses(read, readings_cm):
     ).status.tolist()
 
 
-def test_a_unit_is_never_guessed_and_the_option_offered_works(read):
-    text = csv("time,front distance", [0, 100, 200], [900, 800, 700])
-    with pytest.raises(StoplineError, match="has no unit") as refusal:
-        read(text)
-    table = read(text, *re.findall(r"--column (\S+)", str(refusal.value)))
-    assert table.time_s == pytest.approx([0, 0.1, 0.2])
-    assert table.distance_m == pytest.approx([0.9, 0.8, 0.7])
-
-
-@pytest.mark.parametrize(
-    ("text", "options"),
-    [
-        ("0,250\n100,240\n200,230\n", "--column distance=2:cm --column time=1:ms"),
-        ("2.5\n2.4\n2.3\n", "--column distance=1:m --rate 10"),
-        ("t,d,d\n0,2,2\n.1,1,1\n", "--column time=t:s --column distance=2:m"),
-        ("Time,x\n0,900\n50,800\n", "--column time=Time:ms --column distance=x:mm"),
-        ("d (m),speed\n2,0.5\n1,0.4\n", "--column closing_speed=speed:m/s"),
-        ("a,b\n1,0\n0,1\n1,1\n", "--column label=a --column prediction=b"),
-    ],
-)
-def test_one_refusal_offers_all_that_is_needed_ready_to_paste(read, text, options):
-    with pytest.raises(StoplineError, match=f"; if .*, add {options}$"):
-        read(text)
-    columns = re.findall(r"--column (\S+)", options)
-    assert len(read(text, *columns, rate=10 if "--rate" in options else None)) > 1
-
-
 def test_a_speed_without_a_unit_may_be_pwm_and_is_not_used(read):
     table = read(csv("time_s,distance_m,speed", [0, 1], [2, 1], [91, 96]))
     assert table.speed_mps is None
     assert "PWM" in table.notes[0]
-    assert "--column speed=speed:cm/s" in table.notes[0]
+    assert "--column speed=speed:UNIT" in table.notes[0]
 
 
 def test_a_header_never_reaches_the_option_to_paste_unless_it_is_one_plain_word(read):
     with pytest.raises(StoplineError, match=r"--column distance=2$"):
-        read(csv("time_s,$(left) eye (cm)", [0, 1], [2, 1]))
+        read(csv("time_s,$(date) sonar (cm)", [0, 1], [2, 1]))
 
 
 @pytest.mark.parametrize(
@@ -70,7 +42,7 @@ def test_a_header_never_reaches_the_option_to_paste_unless_it_is_one_plain_word(
         ([], "could each be the distance"),
         (["range"], "not ROLE=NAME"),
         (["height=2"], "the roles are"),
-        (["distance=9:m"], "number from 1 to 3"),
+        (["distance=9:m"], "no column is called '9'"),
         (["distance=nope:m"], "no column is called 'nope'"),
         (["distance=2:ms"], "not a unit of distance"),
         (["distance=2", "distance=3"], "twice"),
@@ -97,7 +69,7 @@ def test_a_persons_calls_need_no_distance(read):
 
 def test_an_unknown_word_for_stop_is_asked_for_and_not_skipped(read):
     text = csv("prediction,label", [1] * 20, [0, 0, 0, "halt"] * 5)
-    with pytest.raises(StoplineError, match=r"--column label=label:halt$"):
+    with pytest.raises(StoplineError, match=r"'0', 'halt'.* --column label=label:WORD"):
         read(text)
     assert read(text, "label=label:halt").label.sum() == 5
     with pytest.raises(StoplineError, match="never holds 'hlat'"):

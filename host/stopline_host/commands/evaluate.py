@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from stopline_host.commands import scoring
+from stopline_host.commands.asking import until_clear
 from stopline_host.commands.shared import AsJson
 
 
@@ -43,7 +44,7 @@ def evaluate(
     chosen = scoring.options(
         model, column, threshold=threshold, split=split, per=per, rate_hz=rate, **rule
     )
-    result = evaluate.evaluate(paths, chosen)
+    result, chosen = until_clear(lambda chosen: evaluate.evaluate(paths, chosen), chosen)
     other = compare.compare(result, evaluate.evaluate(against, chosen)) if against else None
     if report:
         from stopline_host.report.html import write_report

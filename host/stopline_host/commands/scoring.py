@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from stopline_host.commands.asking import until_clear
+
 if TYPE_CHECKING:
     from stopline_host.evaluation.options import Options
 
@@ -50,7 +52,7 @@ def fit_and_save(
     from stopline_host.model import save_model
     from stopline_host.report.text import describe_fit
 
-    result = fit(paths, chosen, **how)
+    result, _ = until_clear(lambda chosen: fit(paths, chosen, **how), chosen)
     kept = save_model(result.model, out)
     if as_json:
         files = {"model": str(out), "earlier_model": kept and str(kept)}

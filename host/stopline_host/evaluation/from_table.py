@@ -58,13 +58,28 @@ def from_table(copies: list[Path], table: Table, options: Options) -> Source:
     else:
         source = _untimed(table, neuron, rule)
     used = ", ".join(f"{role} from {title}" for role, title in table.sources.items())
-    notes = [f"Read {used}.", *table.notes, *source.notes]
+    notes = [f"Read {used}.", *table.notes, *_all_inside(table, source), *source.notes]
     return replace(
         source,
         notes=notes,
         has_split=table.is_test is not None,
         skipped=table.skipped * (table.label is not None),
     )
+
+
+def _all_inside(table: Table, source: Source) -> list[str]:
+    """The default margin is a metre, and a robot on a desk may never see so far."""
+    if table.distance_m is None or table.prediction is not None:
+        return []
+    seen = np.asarray(table.status == codes.VALID)
+    farthest_m, margin_m = table.distance_m.max(initial=0, where=seen), source.rule.margin_m
+    if not seen.any() or farthest_m >= margin_m:
+        return []
+    return [
+        f"Every distance is inside the margin of {margin_m:g} m (the longest is "
+        f"{farthest_m:.2f} m), so always stopping would score as well. Give this robot's own "
+        "margin in metres with --margin, or check the unit."
+    ]
 
 
 def _rows(table: Table, label: Flags, probability: Floats, threshold: float) -> Examples:

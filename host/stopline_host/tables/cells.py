@@ -19,7 +19,7 @@ def _spellings(factors: dict[str, float]) -> dict[str, float]:
 
 SECONDS = _spellings({
     "s sec secs seconds": 1, "ms msec millis milliseconds": 1e-3,
-    "us μs micros microseconds": 1e-6, "ns": 1e-9, "min minutes": 60,
+    "us μs micros microseconds": 1e-6, "ns nanoseconds": 1e-9, "min minutes": 60,
 })  # fmt: skip
 METRES = _spellings({
     "m metres meters": 1, "cm centimetres centimeters": 0.01, "mm millimetres millimeters": 1e-3,
@@ -48,7 +48,8 @@ EVENTS = {
 NO_ECHO = re.compile(r"out of range|no echo|no reading|time ?out", re.IGNORECASE)
 NOTHING = {"", "-", "--", "nan", "na", "n/a", "none", "null"}
 CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?"
-_CLOCK = re.compile(rf"(?:[\d/.-]{{6,10}},?[ t])?({CLOCK}) ?([ap]m)?")
+STAMP = r"(?:\d{4}-\d\d-\d\d[ T])?\d{1,2}:\d\d(?::\d\d)?(?:\.\d+)?"  # inside a line of words
+_CLOCK = re.compile(rf"(?:[\d/.-]{{6,10}},?[ t/_])?({CLOCK}) ?([ap]m)?")
 _QUANTITY = re.compile(r"([-+]?(?:[\d.,]*\d\.?(?:e[-+]?\d+)?|inf(?:inity)?)) ?([a-zμ/]*)")
 _LEDGER_MINUS = re.compile(r"^(?:\((.+)\)|(.+)-)$")  # spreadsheets' (0.5) and 0.5-
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\xa0\u202f'](?=\d{3})")
@@ -67,7 +68,7 @@ class AmbiguousNumberError(Exception):
 @lru_cache(1 << 12)
 def plain(cell: str) -> str:
     cell = _GROUPING_SPACE.sub("", cell).replace("\N{MINUS SIGN}", "-")
-    return unicodedata.normalize("NFKC", cell).strip().lower()
+    return unicodedata.normalize("NFKC", cell).strip().strip('"').lower()
 
 
 def word(cell: str) -> str:
@@ -98,6 +99,11 @@ def is_value(cell: str) -> bool:
 
 def quantity(cell: str, decimal_mark: str, units: dict[str, float], unit: str) -> float:
     """The cell's number in `unit`. `decimal_mark` is empty if the file shows none, or EITHER."""
+    if decimal_mark in ("", "."):
+        try:
+            return float(cell)
+        except ValueError:
+            pass
     text = plain(cell)
     found = _QUANTITY.fullmatch(text) or _QUANTITY.fullmatch(_LEDGER_MINUS.sub(r"-\1\2", text))
     if not found or (found[2] and found[2] not in units):
@@ -113,6 +119,14 @@ def quantity(cell: str, decimal_mark: str, units: dict[str, float], unit: str) -
     except ValueError:
         return UNREADABLE
     return number * (units[found[2]] / units[unit]) if found[2] else number
+
+
+def rough_number(cell: str, decimal_mark: str) -> float:
+    """A cell's number or call, whatever its unit: good enough to see how a column behaves."""
+    text = plain(cell).removesuffix(unit_of(cell))
+    if decimal_mark == ",":
+        text = text.replace(".", "").replace(",", ".")
+    return CALLS.get(text, quantity(text, ".", {}, ""))
 
 
 def clock_s(cell: str) -> float:

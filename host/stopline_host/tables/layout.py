@@ -3,25 +3,29 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from functools import cached_property, lru_cache
+from itertools import accumulate, chain, pairwise
 from statistics import median, mode
 
 from stopline_host.errors import StoplineError
 from stopline_host.tables import cells
-from stopline_host.tables.roles import Column, role_of, split_header
+from stopline_host.tables.column import Column, column_of, decimal_mark
+from stopline_host.tables.names import role_of, split_header
 
 SAMPLE_LINES = 200
+EVIDENCE_ROWS = 5000
 SAMPLE_CHARACTERS = 100_000
 
-_TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\0\ufeff\u200b]")
 _MONITOR_STAMP = re.compile(rf"^\[?({cells.CLOCK})(?:\]| ->| >) ", re.MULTILINE)
 _PASTED_LIST = re.compile(r"[:=] *\[( *[-\d.]+,){10}")
 # Spaces part columns, except in "Time (ms)" and "12 cm".
 _GAP = re.compile(rf"(?<=\d) +(?![ (]|(?:{'|'.join(cells.UNITS)})\b)|(?<![\d ]) +(?![ (\[])")
 _EDGES = re.compile(r"^[# ]+|(?<! ) +$", re.MULTILINE)
-_FIELD = rf"({cells.CLOCK.replace('[.,]', '[.]')}|(?<![A-Za-z\d])-?\d+(?:\.\d+)?|nan|inf|None)"
+_NAMING = re.compile(r"^\s*[(\[]-?\d|[^\W\d][)\]\"']?(\s*[:=]\s*|\s+)-?\d")
+_FIELD = re.compile(
+    rf"({cells.STAMP}|(?<![A-Za-z\d])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?|-?\b(?:nan|inf|None|null)\b)"
+)
 
 
 @dataclass(frozen=True)
@@ -32,18 +36,37 @@ class Layout:
     columns: list[Column]
     merit: tuple[bool, int]  # a role is named in the header; cells that hold a value
 
+    def split(self, line: str) -> list[str]:
+        return next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])
+
+    def line_at(self, place: int) -> int:
+        return self.text.count("\n", 0, place) + 1
+
+    def quoted(self, line: int) -> str:
+        return repr(self.text.split("\n", line)[line - 1].lstrip("?")[:60])
+
+    def blank_lines(self) -> list[int]:
+        ends = [found.end() for found in re.finditer(r'\n[\t ,;|`"]*+(?![^\n])', self.text)]
+        counts = (self.text.count("\n", *span) for span in pairwise([0, *ends]))
+        return [*accumulate(counts, initial=1)][self.text[0] != "\n" :]
+
+    @cached_property
+    def _first_rows(self) -> list[list[str]]:
+        lines = self.text[: 20 * SAMPLE_CHARACTERS].split("\n")
+        return [self.split(line) for line in lines[self.first_line :][:EVIDENCE_ROWS]]
+
+    def numbers(self, column: Column) -> list[float]:
+        """Those of a column's first rows, as evidence of what it holds."""
+        written = (row[column.index] for row in self._first_rows if column.index < len(row))
+        read = (cells.rough_number(cell, column.decimal_mark) for cell in written)
+        return [number for number in read if abs(number) < -cells.UNREADABLE]
+
 
 def find_layout(text: str) -> Layout:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if any(code in text for code in "\x1b\0\ufeff\u200b"):
-        text = _TERMINAL_CODES.sub("", text)
     lines = text[:SAMPLE_CHARACTERS].split("\n")
     sample = "\n".join(lines[: min(SAMPLE_LINES, len(lines) - (len(text) > SAMPLE_CHARACTERS))])
-    if not text.strip():
+    if not text or text.isspace():
         raise StoplineError("the file is empty; save or export it again")
-    if '"distance_weight":' in sample:
-        raise StoplineError("this is a model, not a table; give it after --model")
     if _PASTED_LIST.search(sample):
         raise StoplineError(
             "this is prose with pasted lists, not a table; "
@@ -66,7 +89,26 @@ def find_layout(text: str) -> Layout:
         )
     if best == " " or _MONITOR_STAMP.search(sample):
         text = _separated(text, best)
-    return replace(delimited, text=text)
+    return _one_row_a_line(replace(delimited, text=text.rstrip("\n")))
+
+
+def _one_row_a_line(layout: Layout) -> Layout:
+    """A remark in quotes may hold line breaks, but a stray quote would swallow whole rows."""
+
+    def joined(cell: re.Match[str]) -> str:
+        if "\n" in cell[0] and cell[0].count(layout.separator) >= len(layout.columns) - 1:
+            raise StoplineError(
+                f"line {layout.line_at(cell.start())} opens a quote that it does not close; "
+                "mend or delete that line"
+            )
+        return cell[0].replace("\n", " ")
+
+    if '"' not in layout.text:
+        return layout
+    *above, rows = layout.text.split("\n", layout.first_line)
+    text = "".join(line.replace('"', "'") + "\n" for line in above) + rows
+    quoted = rf'"(?<![^\n{layout.separator}]")(?:[^"]++|"")*+"?'
+    return replace(layout, text=re.sub(quoted, joined, text))
 
 
 def _separated(text: str, mark: str) -> str:
@@ -77,10 +119,7 @@ def _separated(text: str, mark: str) -> str:
 
 def _survey(sample: str, separator: str) -> Layout | None:
     """The layout that this separator gives, if enough lines then are rows of one width."""
-    split = (
-        next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        for line in sample.split("\n")
-    )
+    split = map(Layout(sample, separator, 0, [], (False, 0)).split, sample.split("\n"))
     rows = {line: row for line, row in enumerate(split) if "".join(row).strip()}
     values = {line: _count_values(row) for line, row in rows.items()}
     if not any(values.values()):
@@ -105,8 +144,8 @@ def _survey(sample: str, separator: str) -> Layout | None:
             units = rows[at]
         start = min(at + 1, first)
     body = [row for line, row in rows.items() if line >= start and values[line]]
-    mark = _decimal_mark(chain(*body))
-    columns = [_column(i, header, units, body, mark) for i in range(max(width, len(header)))]
+    mark = decimal_mark(chain(*body))
+    columns = [column_of(i, header, units, body, mark) for i in range(max(width, len(header)))]
     merit = any(map(role_of, header)), sum(values[line] for line in data)
     return Layout(sample, separator, start, columns, merit)
 
@@ -144,62 +183,54 @@ def _only_units(row: list[str]) -> bool:
     return not named and any(len(unit) < 5 for unit in bare) and not any(map(cells.is_number, row))
 
 
-def _column(
-    index: int, header: list[str], units: list[str], body: list[list[str]], files_mark: str
-) -> Column:
-    name, unit_cell = (row[index] if index < len(row) else "" for row in (header, units))
-    samples = tuple(row[index] for row in body if index < len(row) and row[index].strip())
-    in_cells = mode(map(cells.unit_of, samples)) if samples else ""
-    unit = split_header(name)[1] or split_header(unit_cell)[1] or in_cells
-    return Column(index, name, unit, samples, _decimal_mark(samples) or files_mark)
-
-
-def _decimal_mark(samples: Iterable[str]) -> str:
-    marks = Counter(filter(None, map(_mark_shown, samples)))
-    return max(marks, key=marks.__getitem__, default="")
-
-
-def _mark_shown(cell: str) -> str:
-    found = re.fullmatch(r"(-?[\d.,]*([.,])\d+)(?:e[-+]?\d+)?\D*", cells.plain(cell))
-    if not found or cells.TWO_READINGS.fullmatch(found[1]):
-        return ""
-    if found[1].count(found[2]) == 1:
-        return found[2]
-    # A mark that recurs parts thousands, or a date.
-    return next((mark for mark, form in cells.GROUPED.items() if form.fullmatch(found[1])), "")
-
-
 def _printed(sample: str, text: str) -> Layout | None:
-    """Lines that a program printed from one template, such as `Distance: 23 cm`."""
-    lines = [line.strip() for line in sample.split("\n") if line.strip()]
-    shapes = Counter(tuple(re.split(_FIELD, " ".join(line.split()))[::2]) for line in lines)
-    shape = max((words for words in shapes if len(words) > 1), key=shapes.__getitem__, default=())
-    labelled = any(
-        words in ("(", "[") or (words.endswith((":", "=", " ")) and words.upper() != words.lower())
-        for words in shape[:-1]
-    )
-    if not labelled or shapes[shape] < 2 or 4 * shapes[shape] < len(lines):
+    """Lines that name their values, such as `Distance: 23 cm` or `t=100ms dist=230mm`."""
+    lines = [line for line in sample.split("\n") if line.strip()]
+    forms = Counter(tuple(_named_values(line)) for line in lines if _NAMING.search(line))
+    most = max(forms.values(), default=0)
+    if most < 2 or 10 * most < len(lines):
         return None
-    template = re.compile(_FIELD.join(re.escape(words) for words in shape))
+    # The lines of one record come equally often.
+    roles = {
+        form: {role_of(name) for name, _, _ in form} - {None}
+        for form, count in forms.items()
+        if count == most or count == most - 1 > 2
+    }
+    form = max(roles, key=lambda form: len(roles[form]))
+    if len(roles) > 1 and (not roles[form] or any(each - roles[form] for each in roles.values())):
+        raise StoplineError(
+            "one record spans several lines here; print all the values of a reading on one line"
+        )
 
     def row(line: str) -> str:
-        line = " ".join(line.split())
-        if found := template.fullmatch(line):
-            return "\t".join(found.groups())
-        if cells.NO_ECHO.search(line):
-            stamp = _MONITOR_STAMP.match(line)
-            return "\t".join([stamp[1] if stamp else "nan", *["nan"] * (len(shape) - 2)])
-        return line and f"?{line}"
+        values = _named_values(line)
+        if all(key in values for key in form):
+            return "\t".join(values[key] for key in form)
+        if cells.NO_ECHO.search(line):  # it may still give its time
+            return "\t".join(values.get(key, "nan") for key in form)
+        return f"?{' '.join(line.split())}" if line.strip() and tuple(values) not in roles else ""
 
     rows = [row(line) for line in text.split("\n")]
     body = [line.split("\t") for line in rows[:SAMPLE_LINES] if line[:1] not in "?"]
+    names, units, _ = map(list, zip(*form, strict=True))
+    columns = [column_of(i, names, units, body, ".") for i in range(len(form))]
+    return Layout("\n".join(rows), "\t", 0, columns, (bool(roles[form]), len(body) * len(form)))
+
+
+def _named_values(line: str) -> dict[tuple[str, str, int], str]:
+    parts = _FIELD.split(line)
+    return dict(zip(_keys(tuple(parts[::2])), parts[1::2], strict=True))
+
+
+@lru_cache(1 << 8)
+def _keys(between: tuple[str, ...]) -> list[tuple[str, str, int]]:
+    """Each value's name, its unit, and how many before it have the same name."""
     # The words between two numbers are the unit of the first, then the name of the second.
-    leading = [re.split(r"[^a-zμ/]", words.lstrip().lower())[0] for words in shape]
-    units = ["", *(word if word in cells.UNITS else "" for word in leading[1:])]
-    names = [
-        words.lstrip()[len(unit) :].strip(" ,;|:=->[]{}'\"")
-        for words, unit in zip(shape, units, strict=True)
-    ]
-    columns = [_column(i, names, units[1:], body, ".") for i in range(len(shape) - 1)]
-    merit = any(role_of(name) for name in names[:-1]), len(body) * len(columns)
-    return Layout("\n".join(rows), "\t", 0, columns, merit)
+    leading = [re.split(r"[^a-zμ/]|$", words.lstrip().lower())[0] for words in between[1:]]
+    units = [word if word in cells.UNITS else "" for word in leading]
+    phrases = (
+        words.lstrip()[len(unit) :].strip(" \t,;|:=->[]{}'\"")
+        for words, unit in zip(between[:-1], ["", *units], strict=False)
+    )
+    names = [re.split(r"[.!,;|>\]]\s", phrase)[-1].strip() for phrase in phrases]
+    return [(name, units[i], names[:i].count(name)) for i, name in enumerate(names)]

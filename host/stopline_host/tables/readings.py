@@ -4,7 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stopline import codes
-from stopline_host.tables.rows import Floats
+from stopline_host.tables.column import Column
+from stopline_host.tables.names import ROLES, field_of
+from stopline_host.tables.rows import Floats, Rows
 
 FLOOR_M = 0.0101  # loggers write 0 or 1 cm for a failed reading; no sensor measures that near
 TOUCHING_M = 0.15  # a zero that follows a reading this near is contact
@@ -13,21 +15,42 @@ JUMP_M = 0.3
 SLOWEST_SENSOR_S = 0.26
 
 
+def apply_message_fields(rows: Rows, chosen: dict[str, Column], notes: list[str]) -> None:
+    """What a PX4, MAVLink or ROS message says about its own reading."""
+    if "reach" not in rows.values:
+        return
+    fields = {role: rows.values.pop(role) for role in chosen if role not in ROLES}
+    distance, reach, blind = rows.values["distance"], fields["reach"], fields.get("blind", 0)
+    distance[(distance > 0) & (distance < blind)] = 0  # too close if it was approached
+    is_beyond = (reach > 0) & (distance >= reach)
+    distance[is_beyond | (fields.get("quality", 1) == 0)] = np.nan
+    if "time" in chosen and field_of(chosen["time"].header) in ("sec", "secs"):
+        rows.values["time"] += fields.get("nanoseconds", 0) / 1e9
+    if np.any(fields.get("facing", 0)):
+        notes.append("Its orientation says that this sensor does not face forward.")
+
+
 def statuses(distance_m: Floats, timed: bool, notes: list[str]) -> NDArray[np.uint8]:
     """Each reading's status. Without time, rows are unrelated, and a 0 is a distance."""
     status = np.full(len(distance_m), codes.VALID, np.uint8)
     status[np.isnan(distance_m)] = codes.CLEAR
+    below, too_close = distance_m < 0, distance_m == -np.inf
+    distance_m[below] = 0
     if timed:
         capped = _capped(distance_m)
         if capped.any():
             notes.append(f"{distance_m[capped][0]:g} m is the logger's cap, not a distance.")
         status[capped] = codes.CLEAR
         floored = distance_m <= FLOOR_M
-        contact = (distance_m == 0) & _approached(distance_m, (status == codes.VALID) & ~floored)
-        status[floored] = codes.CLEAR
-        status[contact] = codes.NEAR
-        if contact.any():
-            notes.append(f"{contact.sum()} readings of 0 follow an approach: contact.")
+        if floored.any():
+            reached = _approached(distance_m, (status == codes.VALID) & ~floored)
+            contact = (distance_m < 0.009) & reached | too_close
+            status[floored] = codes.CLEAR
+            status[contact] = codes.NEAR
+            distance_m[(distance_m == 0) & ~contact] = np.nan
+            for which, what in ((~below, "readings of 0"), (below, "negative distances")):
+                if count := np.count_nonzero(contact & which & (distance_m == 0) & ~too_close):
+                    notes.append(f"{count} {what} follow an approach: contact.")
     if empty := np.count_nonzero(status == codes.CLEAR):
         notes.append(f"{empty} of {len(status)} readings say that nothing was in range.")
     return status
@@ -36,7 +59,7 @@ def statuses(distance_m: Floats, timed: bool, notes: list[str]) -> NDArray[np.ui
 def _capped(distance_m: Floats) -> NDArray[np.bool_]:
     """The highest value, if it recurs and the readings jump to it rather than drift."""
     known_m = np.nan_to_num(distance_m)
-    top: NDArray[np.bool_] = known_m == known_m.max()
+    top: NDArray[np.bool_] = known_m > known_m.max() - 0.0015  # ST's sensors say 8190 or 8191 mm
     jumps = np.abs(np.diff(known_m))[top[1:] != top[:-1]] > JUMP_M
     is_cap = known_m.max() >= LOWEST_CAP_M and top.sum() > 1 and 2 * jumps.sum() > len(jumps)
     return top if is_cap else np.zeros_like(top)
@@ -53,7 +76,7 @@ def _approached(distance_m: Floats, valid: NDArray[np.bool_]) -> NDArray[np.bool
 
 def fresh(time_s: Floats, distance_m: Floats) -> NDArray[np.bool_]:
     """False for rows that a loop faster than its sensor filled with the previous reading."""
-    steps_m = np.abs(np.diff(np.nan_to_num(distance_m, nan=-1.0)))
+    steps_m = np.abs(np.diff(np.nan_to_num(distance_m, nan=-1.0, neginf=0)))
     changed = np.r_[True, steps_m > 0]
     changes = np.flatnonzero(changed)
     everything = np.ones(len(time_s), bool)

@@ -1,229 +1,160 @@
-"""Which column plays which role, from its name or from `--column`. A unit is never guessed."""
+"""Which column plays which role: by `--column`, a known shape or its name. Nothing is guessed."""
 
-import math
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from statistics import median
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from stopline_host.errors import StoplineError
 from stopline_host.tables import cells
+from stopline_host.tables.column import Column
+from stopline_host.tables.evidence import doubt
+from stopline_host.tables.layout import Layout
+from stopline_host.tables.names import ROLES, SHAPES, UNITS_OF, field_of, role_of, suggests
+from stopline_host.tables.questions import (
+    Question,
+    UnclearTableError,
+    matching,
+    offer,
+    worded,
+)
 
-_NAMES = {
-    "time": "time, t, timestamp, time stamp, elapsed, elapsed time, clock, uptime, ticks, "
-    "datetime, date time",
-    "distance": "distance, dist, d, range, gap, tof, sonar, lidar, ultrasonic, tof distance, "
-    "sonar distance, lidar distance, obstacle distance",
-    "speed": "speed, velocity, vel, v, own speed, wheel speed, robot speed",
-    "closing_speed": "closing speed, closing, closing velocity, approach speed",
-    "label": "label, labels, truth, actual, y true, true label, ground truth, should stop, "
-    "must stop, stop needed",
-    "prediction": "prediction, predictions, predicted, pred, y pred, call, probability, prob",
-    "true_distance": "true distance, true range, actual distance, distance true",
-    "true_speed": "true speed, true closing speed, true closing, actual speed, speed true",
-    "status": "status",
-    "events": "events",
-    "split": "split",
-    "run": "run, run id, trial, group, session, episode",
-}
-ROLES = tuple(_NAMES)
-_ROLE_OF = {name: role for role, names in _NAMES.items() for name in names.split(", ")}
-_FILLER = {"raw", "measured", "seen", "front", "in"}
-UNITS_OF = {
-    "time": cells.SECONDS,
-    **dict.fromkeys(("distance", "true_distance"), cells.METRES),
-    **dict.fromkeys(("speed", "closing_speed", "true_speed"), cells.METRES_PER_SECOND),
-}
-# The unit to offer, by the highest value (or for time, the usual step) that it is likely to have.
-_LIKELY = {
-    "time": {"s": 2, "ms": 2e3, "us": 2e6, "ns": math.inf},
-    "distance": {"m": 20, "cm": 520, "mm": math.inf},
-    "speed": {"m/s": 15, "cm/s": 260, "mm/s": math.inf},
-}
+_MOTION = {"time", "speed", "closing_speed"}
+_CALLS = {"label", "prediction"}
 
 
-class Ask(NamedTuple):
-    cause: str
-    supposing: str  # what the user must confirm
-    option: str
-
-
-@dataclass(frozen=True)
-class Column:
-    index: int
-    header: str
-    unit: str  # for a label or a prediction: the value that means stop, if the user named one
-    samples: tuple[str, ...]
-    decimal_mark: str  # empty if no cell shows it
-
-    @property
-    def title(self) -> str:
-        return repr(self.header) if self.header else f"column {self.index + 1}"
-
-    @property
-    def holds_clock(self) -> bool:
-        return 2 * sum(map(cells.is_clock, self.samples)) > len(self.samples)
-
-    @property
-    def numbers(self) -> list[float]:
-        read = (cells.quantity(cell.replace(",", "."), ".", {}, "") for cell in self.samples)
-        return [number for number in read if abs(number) < -cells.UNREADABLE]
-
-    @property
-    def counts_up(self) -> bool:
-        numbers = self.numbers
-        return len(set(numbers)) > 1 and numbers == sorted(numbers)
-
-    def fits(self, role: str) -> bool:
-        """Whether the column states a unit that this role can have, if it needs one."""
-        if role == "time" and self.holds_clock:
-            return True
-        if role == "status":  # a sensor's own status codes mean something else
-            return bool(self.samples) and {*map(cells.word, self.samples)} <= cells.STATUSES.keys()
-        return role not in UNITS_OF or self.unit in UNITS_OF[role]
-
-
-def split_header(header: str) -> tuple[str, str]:
-    """('distance', 'mm') from Distance (mm), distance_mm, distanceMm and the like."""
-    words = re.findall(r"[^\W_]+|%", cells.plain(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)))
-    if words[-2:-1] == ["per"]:
-        del words[-2]
-    for length in (2, 1):
-        unit = "/".join(words[-length:])
-        if unit in cells.UNITS:
-            return " ".join(words[:-length]), unit
-    return " ".join(words), ""
-
-
-def role_of(header: str) -> str | None:
-    name, unit = split_header(header)
-    if not name and unit in cells.SECONDS:
-        return "time"
-    return _ROLE_OF.get(" ".join(word for word in name.split() if word not in _FILLER))
-
-
-def is_enough(roles: set[str]) -> bool:
+def is_enough(roles: Collection[str]) -> bool:
     """Calls to score, or distances with some way to tell how fast they shrink."""
-    moves = bool({"time", "speed", "closing_speed"} & roles)
-    return {"label", "prediction"} <= roles or ("distance" in roles and moves)
+    return _CALLS.issubset(roles) or ("distance" in roles and not _MOTION.isdisjoint(roles))
 
 
 def assign(
-    columns: list[Column], options: Sequence[str], has_rate: bool
-) -> tuple[dict[str, Column], list[str]]:
-    """The column of each role, and notes on columns that had to be left out."""
+    layout: Layout, options: Sequence[str], has_rate: bool, notes: list[str]
+) -> dict[str, Column]:
     chosen: dict[str, Column] = {}
-    for option in options:
-        role, column = _parse_option(option, columns)
+    shaped = _shaped(layout)
+    left_out = {role for role in ROLES if f"{role}=none" in options}
+    for option in (option for option in options if option not in {f"{r}=none" for r in left_out}):
+        role, column = _parse_option(option, layout, shaped)
         if role in chosen:
             raise StoplineError(f"--column gives the role {role} twice; keep one")
         chosen[role] = column
     if has_rate and "time" in chosen:
         raise StoplineError("--rate stands in for a time column; give only one of the two")
-    taken = {column.index for column in chosen.values()}
-    free = [column for column in columns if column.index not in taken]
-    notes: list[str] = []
-    asks: dict[str, Ask] = {}
-    for role in ROLES:
-        if role in chosen or (role == "time" and has_rate):
-            continue
+    rate = {"time"} if has_rate else set()
+    if "distance" in shaped and chosen.get("distance") in (None, shaped["distance"]):
+        chosen = {role: column for role, column in shaped.items() if role not in rate} | chosen
+
+    def spare() -> list[Column]:
+        taken = {column.index for column in chosen.values()}
+        return [column for column in layout.columns if column.index not in taken]
+
+    questions: dict[str, Question] = {}
+    for role in (role for role in ROLES if role not in {*chosen, *rate, *left_out}):
         if role == "events" and "status" not in chosen:  # another logger's mean something else
             continue
-        named = [column for column in free if role_of(column.header) == role]
-        if role == "time" and not any(column.fits(role) for column in named):
-            named = [column for column in free if column.holds_clock][:1] or named
-        fitting = [column for column in named if column.fits(role)]
-        if role == "time":  # a board's own counter is finer than the computer's clock beside it
-            fitting = [column for column in fitting if not column.holds_clock] or fitting
-        if len(fitting) == 1:
-            chosen[role] = fitting[0]
-        elif fitting:
-            titles = " and ".join(column.title for column in fitting)
-            asks[role] = ask(f"{titles} could each be the {role}", role, fitting[0], columns)
-        elif named and role in ("time", "distance"):
-            asks[role] = ask(f"{named[0].title} has no unit", role, named[0], columns)
-        elif named and role in UNITS_OF:
+        if len(named := _named(role, spare())) == 1:
+            chosen[role] = named[0]
+        elif named:
+            titles = " and ".join(column.title for column in named)
+            questions[role] = Question(f"{titles} could each be the {role}", role)
+    if not any(suggests(c.header, c.unit, "distance") for c in layout.columns):
+        # A notebook's labels with predictions or scores, where one name vouches for the other.
+        for role in _CALLS - chosen.keys() if _CALLS & chosen.keys() - questions.keys() else ():
+            if "distance" not in chosen and len(found := _evident(role, spare(), layout)) == 1:
+                chosen[role] = found[0]
+    if chosen.keys() >= _CALLS:
+        return chosen
+    for role in _lacking({*chosen, *questions, *rate}, spare(), layout):
+        questions[role] = _question(role, spare(), layout)
+    if questions:
+        raise UnclearTableError(list(questions.values()), layout)
+    notes += _unused(chosen, spare(), layout)
+    return chosen
+
+
+def _shaped(layout: Layout) -> dict[str, Column]:
+    fields = {field_of(column.header): column for column in layout.columns if column.samples}
+    shaped: dict[str, Column] = {}
+    for mapping in (mapping for needed, mapping in SHAPES.items() if fields.keys() >= {*needed}):
+        for role, name, *unit in (each.replace("=", ":").split(":") for each in mapping.split()):
+            if name in fields and (role != "time" or any(layout.numbers(fields[name]))):
+                shaped.setdefault(role, replace(fields[name], unit="".join(unit)))
+    return shaped
+
+
+def _named(role: str, columns: list[Column]) -> list[Column]:
+    named = [column for column in columns if role_of(column.header) == role and column.fits(role)]
+    if any(column.header == "encounter_needed" for column in columns):
+        named = [c for c in named if c.header != "stop_needed"]  # our export's, not the user's
+    if role == "time":  # a board's own counter is finer than the computer's clock beside it
+        counters = [column for column in named if not column.holds_clock]
+        return counters or named or [column for column in columns if column.holds_clock][:1]
+    if role == "prediction":  # the calls that were made, rather than the scores behind them
+        calls = [c for c in named if {cells.rough_number(s, ".") for s in c.samples} <= {0, 1}]
+        return calls or named
+    return named
+
+
+def _evident(role: str, columns: list[Column], layout: Layout) -> list[Column]:
+    """The columns that both their names and their values speak for."""
+    named = [column for column in columns if suggests(column.header, column.unit, role)]
+    found = [c for c in named if layout.numbers(c) and not doubt(role, layout.numbers(c))]
+    return [column for column in found if "front" in column.header.lower()] or found
+
+
+def _lacking(roles: set[str], spare: list[Column], layout: Layout) -> list[str]:
+    if "distance" not in roles and not _evident("distance", spare, layout):
+        calls = [column for column in spare if not doubt("prediction", layout.numbers(column))]
+        if len(calls) >= len(_CALLS - roles) and (roles & _CALLS or len(spare) <= len(calls) + 1):
+            return sorted(_CALLS - roles)
+    lacking = [] if "distance" in roles else ["distance"]
+    if "time" not in roles and any(role_of(column.header) == "time" for column in spare):
+        return ["time", *lacking]
+    if roles & _MOTION:
+        return lacking
+    are_examples = roles & {"label", "true_distance"} and not _evident("time", spare, layout)
+    for role in ("closing_speed", "speed") if are_examples else ():
+        if any(role_of(column.header) == role for column in spare):
+            return [*lacking, role]
+    return ["time", *lacking]
+
+
+def _question(role: str, spare: list[Column], layout: Layout) -> Question:
+    found = _evident(role, spare, layout)
+    if len(found) == 1:
+        is_named = role_of(found[0].header) == role
+        cause = f"{found[0].title} has no unit" if is_named else f"no column is named {role}"
+        return offer(cause, role, found[0], layout)
+    if found:
+        return Question(f"{' and '.join(c.title for c in found[:6])} could be the {role}", role)
+    doubts = {column: doubt(role, layout.numbers(column)) for column in spare}
+    named = [column for column in spare if role_of(column.header) == role and doubts[column]]
+    cause = f"{named[0].title} {doubts[named[0]]}" if named else f"no column is named {role}"
+    if role == "time":
+        clocks = [c for c in spare if not doubts[c] and (n := layout.numbers(c)) and n[-1] > n[0]]
+        if not clocks or len(layout.columns) == 1:
+            return Question(cause if named else "there is no time", "rate")
+        cause += " (if none holds it, use --rate HZ)"
+    return Question(cause, role)
+
+
+def _unused(chosen: dict[str, Column], spare: list[Column], layout: Layout) -> list[str]:
+    notes = []
+    for column in spare:
+        role = role_of(column.header)
+        if role in UNITS_OF.keys() - chosen.keys() - {"time"} and not column.fits(str(role)):
             pwm = " and may be a PWM value" * (role == "speed")
-            cause = f"{named[0].title} was not used, as it has no unit{pwm}"
-            notes.append(worded(ask(cause, role, named[0], columns)) + ".")
-    if {"label", "prediction"} <= chosen.keys():
-        return chosen, []
-    roles = {*chosen, *asks, *["time"] * has_rate}
-    if not is_enough(roles):
-        spare = [c for c in free if role_of(c.header) not in roles and c not in chosen.values()]
-        asks |= _lacking(roles, spare, columns)
-    if asks:
-        raise StoplineError(worded(*asks.values()))
-    return chosen, notes
-
-
-def ask(cause: str, role: str, column: Column, columns: list[Column], value: str = "") -> Ask:
-    """An option that works as pasted into any shell. Its unit is an offer, never applied."""
-    is_plain = re.fullmatch(r"[A-Za-z]\w*", column.header)
-    unique = is_plain and len(_matching(column.header, columns)) == 1
-    option = f"--column {role}={column.header if unique else column.index + 1}"
-    supposing = f"{column.title} is the {role.replace('_', ' ')}"
-    if value:
-        return Ask(
-            cause, f"{value!r} means {'TEST' if role == 'split' else 'stop'}", f"{option}:{value}"
+            cause = f"{column.title} was not used, as it has no unit{pwm}"
+            notes.append(worded(offer(cause, str(role), column, layout)) + ".")
+    speeds = [column.title for column in spare if column.unit in cells.METRES_PER_SECOND]
+    if speeds and chosen.keys().isdisjoint({"speed", "closing_speed"}):
+        notes.append(
+            f"No speed was used. To use {' or '.join(speeds[:6])}, add --column speed=NAME for "
+            "the robot's own, or --column closing_speed=NAME for how fast the gap shrinks."
         )
-    if role not in UNITS_OF or column.fits(role):
-        return Ask(cause, supposing, option)
-    steps = [b - a for a, b in pairwise(column.numbers) if b > a]
-    size = median(steps or [0]) if role == "time" else max(map(abs, column.numbers), default=0)
-    units = _LIKELY[role.split("_")[-1]]
-    unit = next(unit for unit, most in units.items() if size < most)
-    others = " or ".join([other for other in units if other != unit][:2])
-    return Ask(cause, f"{supposing} in {unit} (not {others})", f"{option}:{unit}")
+    return notes
 
 
-def worded(*asks: Ask, verb: str = "add") -> str:
-    causes, supposed, options = zip(*asks, strict=True)
-    return f"{', and '.join(causes)}; if {' and '.join(supposed)}, {verb} {' '.join(options)}"
-
-
-def _lacking(roles: set[str], spare: list[Column], columns: list[Column]) -> dict[str, Ask]:
-    calls = [column for column in spare if _holds_calls(column)]
-    missing = {"label", "prediction"} - roles
-    if "distance" not in roles and 0 < len(missing) <= len(calls):
-        return {
-            role: ask(f"no column is named as the {role}", role, column, columns)
-            for role, column in zip(sorted(missing), calls, strict=False)
-        }
-    spare = [column for column in spare if any(map(cells.is_number, column.samples))]
-    asks = {}
-    if not {"time", "speed", "closing_speed"} & roles:
-        speeds = [c for c in spare if role_of(c.header) in ("speed", "closing_speed")]
-        clocks = [c for c in spare if c.counts_up][: len(spare) - ("distance" not in roles)]
-        if speeds or clocks:
-            role, column = ("closing_speed", speeds[0]) if speeds else ("time", clocks[0])
-            asks[role] = ask("there is no time, or speed with a unit", role, column, columns)
-            spare.remove(column)
-        else:
-            asks["time"] = Ask(
-                "there is no time or speed", "there are 10 rows a second", "--rate 10"
-            )
-    if "distance" in roles:
-        return asks
-    if not spare:
-        raise StoplineError(
-            "no column holds distances; give a table with a header such as time_ms,distance_mm "
-            "or prediction,label"
-        )
-    spare.sort(key=lambda c: (not c.fits("distance"), "speed" in c.header.lower(), c.counts_up))
-    titles = ", ".join(column.title for column in spare[:12])
-    cause = f"no column is named as the distance (unused: {titles})"
-    return {"distance": ask(cause, "distance", spare[0], columns)} | asks
-
-
-def _holds_calls(column: Column) -> bool:
-    words = set(map(cells.plain, column.samples))
-    return len(words) > 1 and words <= {"0", "1", *cells.CALLS}
-
-
-def _parse_option(option: str, columns: list[Column]) -> tuple[str, Column]:
+def _parse_option(option: str, layout: Layout, shaped: dict[str, Column]) -> tuple[str, Column]:
     role, _, name = option.partition("=")
     role = role.strip().lower().replace("-", "_")
     if role not in ROLES or not name:
@@ -231,31 +162,14 @@ def _parse_option(option: str, columns: list[Column]) -> tuple[str, Column]:
             f"--column {option!r} is not ROLE=NAME[:UNIT]; the roles are {', '.join(ROLES)}"
         )
     unit = ""
-    if ":" in name and not _matching(name, columns):
+    if ":" in name and not matching(name, layout.columns):
         name, _, unit = name.rpartition(":")
-    found = _matching(name, columns)
-    if len(found) != 1:
-        titles = ", ".join(column.title for column in columns[:20])
-        raise StoplineError(
-            f"{'several columns are' if found else 'no column is'} called {name!r}; "
-            f"give a number from 1 to {len(columns)}, or one of {titles}"
-        )
-    stated = found[0].unit if role in UNITS_OF else ""
-    column = replace(found[0], unit=cells.plain(unit) or stated)
+    if len(found := matching(name, layout.columns)) != 1:
+        cause = f"{'several columns are' if found else 'no column is'} called {name!r}"
+        raise UnclearTableError([Question(cause, role)], layout, "write")
+    known = shaped[role] if role in shaped and shaped[role].index == found[0].index else found[0]
+    column = replace(known, unit=cells.plain(unit) or known.unit * (role in UNITS_OF))
     if role in UNITS_OF and not column.fits(role):
         cause = f"{unit!r} is not a unit of {role}" if unit else f"{column.title} has no unit"
-        raise StoplineError(worded(ask(cause, role, column, columns), verb="write"))
+        raise UnclearTableError([offer(cause, role, column, layout)], layout, "write")
     return role, column
-
-
-def _matching(name: str, columns: list[Column]) -> list[Column]:
-    wanted = cells.plain(name)
-    if wanted.isdecimal():
-        return [column for column in columns if column.index + 1 == int(wanted)]
-    exact = [column for column in columns if cells.plain(column.header) == wanted]
-    stem = split_header(name)
-    return exact or [
-        column
-        for column in columns
-        if stem[0] and stem in (split_header(column.header), (split_header(column.header)[0], ""))
-    ]

@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from stopline_host.errors import StoplineError
 from stopline_host.tables import cells
+from stopline_host.tables.column import Column
 from stopline_host.tables.layout import Layout
-from stopline_host.tables.roles import UNITS_OF, Column
+from stopline_host.tables.names import UNITS_OF
 
-BLOCK_CHARACTERS = 1 << 16
 _FARTHEST_M = 65.535  # a sensor's millimetres fit 16 bits
 
 Floats = NDArray[np.float64]
@@ -37,26 +37,87 @@ class Rows:
 
 
 def parse_rows(layout: Layout, chosen: dict[str, Column]) -> Rows:
+    import pyarrow
+
     chosen = {role: _doubting_points(column, layout) for role, column in chosen.items()}
     runs: dict[str, int] = {}
-    parsers = {
-        role: lru_cache(1 << 14)(_parser(role, column, runs)) for role, column in chosen.items()
-    }
-    size = layout.text.count("\n") + 1
-    rows = Rows(np.empty(size, np.int32), {role: np.empty(size) for role in chosen}, [])
-    filled = 0
-    numeric = {role for role, column in chosen.items() if _is_numeric(role, column)}
-    for first, lines in _blocks(layout):
+    parsers = {role: lru_cache(1 << 14)(_parser(role, c, runs)) for role, c in chosen.items()}
+    by_cell = {column.index for role, column in chosen.items() if not _is_numeric(role, column)}
+    try:
         try:
-            numbers, block = _regular_block(lines, layout, chosen, parsers, numeric)
-        except (ValueError, cells.AmbiguousNumberError):
-            numbers, block = _irregular_block(lines, first, layout, chosen, parsers)
-        span = slice(filled, filled := filled + len(numbers))
-        rows.line[span] = first + numbers
-        for role, column in block.items():
-            rows.values[role][span] = column
-    values = {role: column[:filled] for role, column in rows.values.items()}
-    return Rows(rows.line[:filled], values, list(runs))
+            line, values = _parse(layout, chosen, parsers, by_cell)
+        except pyarrow.ArrowInvalid:  # some cell is not a plain number after all
+            line, values = _parse(layout, chosen, parsers, {c.index for c in chosen.values()})
+    except (pyarrow.ArrowInvalid, csv.Error):
+        raise StoplineError("a line is far too long for a row; mend or delete it") from None
+    except cells.AmbiguousNumberError as number:
+        found = re.search(rf"(?<![\d.]){re.escape(str(number))}(?!\d)", layout.text)
+        raise StoplineError(
+            f"line {layout.line_at(found.start() if found else 0)}: {number} could have decimals "
+            "or thousands; save the numbers with a decimal point and no thousands separator"
+        ) from None
+    return Rows(line, values, list(runs))
+
+
+def _parse(
+    layout: Layout, chosen: dict[str, Column], parsers: dict[str, Any], by_cell: set[int]
+) -> tuple[NDArray[np.int32], dict[str, Floats]]:
+    """Arrow splits the rows, and converts all columns but those `by_cell`."""
+    import pyarrow
+    import pyarrow.csv
+
+    words = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())  # each is parsed only once
+    kinds = {
+        str(c.index): words if c.index in by_cell else pyarrow.float64() for c in chosen.values()
+    }
+    ragged: dict[int, list[str]] = {}
+
+    def set_aside(row: Any) -> str:
+        ragged[row.number - 1 - layout.first_line] = layout.split(row.text)
+        return "skip"
+
+    data = layout.text.encode(errors="replace")
+    batches = pyarrow.csv.open_csv(
+        pyarrow.py_buffer(data),
+        pyarrow.csv.ReadOptions(
+            use_threads=False,  # or the rows that are set aside have no numbers
+            skip_rows=layout.first_line,
+            column_names=[str(column.index) for column in layout.columns],
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.separator, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=kinds, null_values=[]),
+    )
+    size = data.count(b"\n") + 1
+    values = {role: np.empty(size) for role in chosen}
+    filled = 0
+    for batch in batches:
+        span = slice(filled, filled := filled + len(batch))
+        for role, column in chosen.items():
+            cell = batch[str(column.index)]
+            if column.index in by_cell:
+                meanings = np.array([*map(parsers[role], cell.dictionary.to_pylist())], float)
+                values[role][span] = meanings[np.from_dlpack(cell.indices).astype(int)]
+            else:
+                values[role][span] = np.from_dlpack(cell)
+    del data, batches
+
+    width, needed = len(layout.columns), max(column.index for column in chosen.values()) + 1
+    places = np.array([*ragged], int) - np.arange(len(ragged))
+    for role, column in chosen.items():
+        odd = [
+            parsers[role](row[column.index])
+            if len(row) >= needed and not "".join(row[width:]).strip()
+            else cells.UNREADABLE
+            for row in ragged.values()
+        ]
+        values[role] = np.insert(values[role][:filled], places, odd)
+    line = np.arange(filled + len(ragged), dtype=np.int32) + layout.first_line + 1
+    if by_cell or ragged:  # a blank row converts to no number
+        kept = ~np.isin(line, layout.blank_lines())
+        return line[kept], {role: column[kept] for role, column in values.items()}
+    return line, values
 
 
 def _doubting_points(column: Column, layout: Layout) -> Column:
@@ -64,7 +125,7 @@ def _doubting_points(column: Column, layout: Layout) -> Column:
     is_fine = cells.UNITS.get(column.unit, 1) <= 1e-3
     if column.decimal_mark or not is_fine or layout.separator == "," or "." not in layout.text:
         return column
-    too_far = any(number % 1 and number > _FARTHEST_M for number in column.numbers)
+    too_far = any(number % 1 and number > _FARTHEST_M for number in layout.numbers(column))
     if too_far and column.unit not in cells.SECONDS:
         return column
     return replace(column, decimal_mark=cells.EITHER)
@@ -95,91 +156,8 @@ def _parser(role: str, column: Column, runs: dict[str, int]) -> Parser:
 
 
 def _is_numeric(role: str, column: Column) -> bool:
-    """Whether NumPy's own conversion gives what this column's parser would."""
+    """Whether Arrow's own conversion gives what this column's parser would."""
     by_name = role in ("run", "split", "status", "events")
     by_name |= role not in UNITS_OF and bool(column.unit)
     digits = all(re.fullmatch(r"[-+\d.eE ]+", cell) for cell in column.samples)
     return digits and not by_name and column.decimal_mark in ("", ".")
-
-
-def _blocks(layout: Layout) -> Iterator[tuple[int, list[str]]]:
-    """(number of the first line, lines) in pieces, so that one odd row slows only its piece."""
-    text, start, number = layout.text, 0, layout.first_line + 1
-    for _ in range(layout.first_line):
-        start = text.find("\n", start) + 1
-    last, quoted = len(text) - text.endswith("\n"), '"' in text
-    while start < last:
-        end = text.find("\n", start + BLOCK_CHARACTERS, last)
-        if quoted and end >= 0 and text.count('"', start, end) % 2:  # a line break in a cell
-            end = text.find("\n", max(end, text.find('"', end, end + BLOCK_CHARACTERS)), last)
-        end = last if end < 0 else end
-        lines = text[start:end].split("\n")
-        yield number, lines
-        start, number = end + 1, number + len(lines)
-
-
-def _regular_block(
-    lines: list[str],
-    layout: Layout,
-    chosen: dict[str, Column],
-    parsers: dict[str, Any],
-    numeric: set[str],
-) -> tuple[NDArray[Any], dict[str, Floats]]:
-    """Every line is one full row: NumPy reads these ten times as fast. ValueError if not."""
-    role_at = {column.index: role for role, column in chosen.items()}
-    if len(role_at) < len(chosen) or not lines[0]:
-        raise ValueError
-    kinds = [(str(c.index), "f8" if c.index in role_at else "U1") for c in layout.columns]
-    block = np.loadtxt(
-        lines,
-        dtype=kinds,
-        delimiter=layout.separator,
-        quotechar='"',
-        comments=None,
-        converters={i: parsers[role] for i, role in role_at.items() if role not in numeric},
-        ndmin=1,
-    )
-    values = {role: block[str(index)] for index, role in role_at.items()}
-    bare = layout.separator * (len(kinds) - 1)  # a blank row, which no number converts from
-    if len(block) < len(lines) or (not numeric and bare in lines):
-        raise ValueError
-    return np.arange(len(lines)), values
-
-
-def _irregular_block(
-    lines: list[str],
-    first: int,
-    layout: Layout,
-    chosen: dict[str, Column],
-    parsers: dict[str, Any],
-) -> tuple[NDArray[Any], dict[str, Floats]]:
-    width, needed = len(layout.columns), max(column.index for column in chosen.values()) + 1
-    readers = [(parsers[role], column.index) for role, column in chosen.items()]
-    unreadable = [cells.UNREADABLE] * len(readers)
-    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True)
-    numbers, values = [], []
-    begins = 0
-    try:
-        for row in reader:
-            # A stray quote swallows the rows after it; a line break in a remark does not.
-            spans = reader.line_num - begins
-            swallowed = spans > 1 and any(c.count(layout.separator) >= width - 1 for c in row)
-            if swallowed:
-                raise csv.Error
-            if "".join(row).strip(" `"):
-                whole = len(row) >= needed and not "".join(row[width:]).strip()
-                numbers.append(begins)
-                values.append([read(row[at]) for read, at in readers] if whole else unreadable)
-            begins = reader.line_num
-    except csv.Error:
-        raise StoplineError(
-            f"line {first + begins} opens a quote that it does not close, or is far too long; "
-            "mend or delete that line"
-        ) from None
-    except cells.AmbiguousNumberError as number:
-        raise StoplineError(
-            f"line {first + begins}: {number} could have decimals or thousands; "
-            "save the numbers with a decimal point and no thousands separator"
-        ) from None
-    columns = np.array(values, dtype=np.float64).reshape(-1, len(readers)).T
-    return np.array(numbers, dtype=np.int32), dict(zip(chosen, columns, strict=True))

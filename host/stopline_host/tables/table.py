@@ -1,36 +1,25 @@
 """From a file to columns by role."""
 
 import math
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 from numpy.typing import NDArray
 
 from stopline import codes
 from stopline_host.errors import StoplineError
-from stopline_host.tables import cells, readings, timing
+from stopline_host.tables import cells, evidence, readings, timing
+from stopline_host.tables.column import Column
+from stopline_host.tables.formats import text_of
 from stopline_host.tables.layout import Layout, find_layout
-from stopline_host.tables.roles import (
-    UNITS_OF,
-    Column,
-    ask,
-    assign,
-    is_enough,
-    split_header,
-    worded,
-)
+from stopline_host.tables.names import ROLES, UNITS_OF, role_of, split_header
+from stopline_host.tables.questions import Question, UnclearTableError, name_for
+from stopline_host.tables.roles import assign, is_enough
 from stopline_host.tables.rows import Floats, Rows, parse_rows
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".log")
-LIMIT_MB = 250
 ABSURD = 1e19  # more than nanoseconds since 1970; `cells.UNREADABLE` is past it too
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
-WORKBOOK_SIGNATURES = ("PK\x03\x04", "\xd0\xcf\x11\xe0")
 SPEEDS = ("speed", "closing_speed", "true_speed")
 
 
@@ -66,14 +55,16 @@ def read_table(path: Path, columns: Sequence[str] = (), rate_hz: float | None = 
     try:
         return _read(path, columns, rate_hz)
     except StoplineError as error:
-        raise StoplineError(f"{path.name}: {error}") from None
+        error.args = (f"{path.name}: {error}",)
+        raise
 
 
 def _read(path: Path, options: Sequence[str], rate_hz: float | None) -> Table:
     if rate_hz is not None and not 0 < rate_hz < math.inf:
         raise StoplineError(f"--rate {rate_hz:g} is no rate; give the readings a second")
-    layout = find_layout(_text(path))
-    chosen, notes = assign(layout.columns, options, has_rate=rate_hz is not None)
+    notes: list[str] = []
+    layout = find_layout(text_of(path, notes))
+    chosen = assign(layout, options, rate_hz is not None, notes)
     rows = parse_rows(layout, chosen)
     for role in [role for role in chosen if np.isnan(rows.values[role]).all()]:
         rest = chosen.keys() - {role} | ({"time"} if rate_hz else set())
@@ -91,7 +82,12 @@ def _read(path: Path, options: Sequence[str], rate_hz: float | None) -> Table:
         )
     if rate_hz:
         rows.values["time"] = np.arange(len(rows.line)) / rate_hz
+    if chosen.keys().isdisjoint({"status", "reach"}):  # an export or a message is what it says
+        _check_columns(rows, chosen, layout, notes)
+    readings.apply_message_fields(rows, chosen, notes)
+    chosen = {role: column for role, column in chosen.items() if role in ROLES}
     skipped = _skip_bad_rows(rows, chosen, layout, notes)
+    del layout  # and with it the text, which is as large as all the numbers
     if "status" in chosen:
         _keep_readings(rows)
     if "time" in rows.values and "distance" in rows.values:
@@ -106,7 +102,6 @@ def _read(path: Path, options: Sequence[str], rate_hz: float | None) -> Table:
         status = values["status"].astype(np.uint8)
     elif "distance" in values:
         status = readings.statuses(values["distance"], "time" in values, notes)
-        values["distance"][(status == codes.CLEAR) & (values["distance"] == 0)] = np.nan
     return Table(
         name=path.name,
         line=rows.line,
@@ -147,14 +142,21 @@ def _unit_was_given(role: str, column: Column) -> bool:
     return role in UNITS_OF and column.unit != split_header(column.header)[1]
 
 
-def _text(path: Path) -> str:
-    if path.stat().st_size > LIMIT_MB * 1e6:
-        raise StoplineError(f"the file is over the limit of {LIMIT_MB} MB; split it into parts")
-    # A capture may open with line noise, so no text is too messy, and Latin-1 takes any byte.
-    text = str(charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=100).best())
-    if text.startswith(WORKBOOK_SIGNATURES):
-        raise StoplineError("this is a workbook or an archive, not text; save the sheet as CSV")
-    return text
+def _check_columns(
+    rows: Rows, chosen: dict[str, Column], layout: Layout, notes: list[str]
+) -> None:
+    """Refuse a column that cannot be what it is called. Its own header may vouch for it."""
+    for role in (role for role in chosen if role in UNITS_OF):
+        values, written = rows.values[role], layout.columns[chosen[role].index]
+        doubt = evidence.doubt(role, values[values > -ABSURD], "time" in rows.values)
+        is_vouched = role == "time" or written.fits(role)
+        is_vouched &= role_of(written.header) == role and doubt != evidence.NEGATIVE
+        is_vouched |= written.holds_clock
+        if doubt and not is_vouched:
+            cause = f"{written.title} {doubt}, so it cannot be the {role.replace('_', ' ')}"
+            raise UnclearTableError([Question(cause, role)], layout, "use")
+        if doubt and role != "time":
+            notes.append(f"{written.title} {doubt}. Check that it is the right column.")
 
 
 def _skip_bad_rows(rows: Rows, chosen: dict[str, Column], layout: Layout, notes: list[str]) -> int:
@@ -177,7 +179,7 @@ def _skip_bad_rows(rows: Rows, chosen: dict[str, Column], layout: Layout, notes:
     if bad.all():
         raise StoplineError("no row has all the values needed; check the columns")
     if timed:
-        usable = np.flatnonzero(~bad)
+        usable = ~bad
         time_s = rows.values["time"][usable]
         if "time" in chosen and chosen["time"].holds_clock:
             time_s = timing.past_midnight(time_s)
@@ -190,7 +192,7 @@ def _skip_bad_rows(rows: Rows, chosen: dict[str, Column], layout: Layout, notes:
         listed = ", ".join(map(str, skipped[:5])) + (", ..." if len(skipped) > 5 else "")
         notes.append(
             f"Skipped {len(skipped)} of {len(bad)} rows that could not be read (line {listed}); "
-            f"the first is {_quoted(layout, skipped[0])}."
+            f"the first is {layout.quoted(skipped[0])}."
         )
         rows.keep(~bad)
     for role in chosen.keys() & UNITS_OF.keys() - {"time"}:
@@ -209,12 +211,14 @@ def _is_unusable(role: str, values: Floats, timed: bool) -> NDArray[np.bool_]:
 
 
 def _to_si(role: str, values: Floats, factor: float) -> None:
-    if role.endswith("distance") and not values.min() >= 0:
-        below = np.flatnonzero(values < 0)
-        # -1 and -999 are markers. Noise around contact is not whole, and ROS's -inf is too near.
-        marker = np.isfinite(values[below]) & (values[below] == np.round(values[below]))
-        values[below] = np.where(marker, np.nan, 0)
-    values[np.isinf(values)] = np.nan
+    if role.endswith("distance"):
+        below = (values < 0) & (values > -np.inf)
+        if below.any() and evidence.are_markers(values[below]):
+            values[below] = np.nan
+    # For a distance, minus infinity is how ROS says "too close".
+    values[values == np.inf if role == "distance" else np.isinf(values)] = np.nan
+    if role == "true_distance":
+        np.maximum(values, 0, out=values)
     values *= factor
 
 
@@ -223,18 +227,16 @@ def _complaint(role: str, column: Column, lines: NDArray[np.int32], layout: Layo
     if role in ("label", "prediction", "split"):
         fix = "use train and test" if role == "split" else "use 1 and 0"
         fix += ", or a probability from 0 to 1" * (role == "prediction")
-        words = Counter(map(cells.plain, column.samples))
-        rarest = min(words, key=words.__getitem__, default="")
-        if len(words) < len(column.samples) and re.fullmatch(r"[\w.-]+", rarest):
-            fix = worded(ask(fix, role, column, layout.columns, rarest), verb="just add")
+        words = ", ".join(map(repr, list(dict.fromkeys(map(cells.plain, column.samples)))[:6]))
+        fix += (
+            f"; if one WORD (of {words}) means {'TEST' if role == 'split' else 'stop'}, add "
+            f"--column {role}={name_for(column, layout)}:WORD, or to leave the column out, "
+            f"--column {role}=none"
+        )
     return (
         f"{column.title} holds no {role.replace('_', ' ')} in {len(lines)} rows, such as "
-        f"line {lines[0]}, {_quoted(layout, lines[0])}; {fix}"
+        f"line {lines[0]}, {layout.quoted(lines[0])}; {fix}"
     )
-
-
-def _quoted(layout: Layout, line: int) -> str:
-    return repr(layout.text.split("\n", line)[line - 1].lstrip("?")[:60])
 
 
 def _interpret_recording(rows: Rows, chosen: dict[str, Column], notes: list[str]) -> None:

@@ -17,6 +17,8 @@ def past_midnight(clock_s: Floats) -> Floats:
 def out_of_place(time_s: Floats) -> NDArray[np.bool_]:
     """Lone stamps far from neighbours that agree, as a half-received line leaves."""
     lone = np.zeros(len(time_s), bool)
+    if np.all(time_s[1:] >= time_s[:-1]):
+        return lone
     before, stamp, after = time_s[:-2], time_s[1:-1], time_s[2:]
     jump_s = max(JUMP_S, 3 * _tick_s(time_s))
     agree = (after >= before) & (after - before < jump_s)
@@ -35,6 +37,10 @@ def _is_shuffled(time_s: Floats) -> np.bool_:
 
 def put_in_order(rows: Rows, notes: list[str]) -> None:
     """Sort by run and time, start a run where the clock restarts, and lay the runs end to end."""
+    time_s = rows.values["time"]
+    if "run" not in rows.values and len(time_s) > 1 and np.all(time_s[1:] > time_s[:-1]):
+        np.round(time_s - time_s[0], 9, out=time_s)
+        return
     if "run" in rows.values:
         rows.keep(np.argsort(rows.values["run"], kind="stable"))
     steps = np.diff(rows.values["time"])
