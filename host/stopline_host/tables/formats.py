@@ -48,11 +48,11 @@ def _longest_sheet(data: bytes, notes: list[str]) -> list[list[Any]]:
     from python_calamine import CalamineError, load_workbook
 
     try:
-        book = load_workbook(io.BytesIO(data), load_merged_cells=False)
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
+        book = load_workbook(io.BytesIO(data))
+        sheets = [book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names]
     except CalamineError:
         raise StoplineError("this workbook cannot be opened; save the sheet as CSV") from None
-    sheets.sort(key=lambda sheet: -sheet.height)
+    sheets = sorted((sheet for sheet in sheets if sheet.height), key=lambda sheet: -sheet.height)
     if len(sheets) > 1:
         notes.append(f"Of {len(sheets)} sheets, only the longest was read: {sheets[0].name!r}.")
     return sheets[0].to_python(skip_empty_area=False) if sheets else []
