@@ -1,1 +1,4 @@
-import stopline.boot  # Brakes the motors after any reset; keep it first.  # noqa: F401
+try:  # Stopline brakes the motors after any reset; keep this first.
+    import stopline.boot  # noqa: F401
+except ImportError:
+    pass

@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from stopline_host.errors import StoplineError
 
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from typer import Typer
 
 VERBS = (
-    "demo", "init", "deploy", "check", "calibrate", "drive", "record", "pull",
+    "demo", "init", "deploy", "check", "calibrate", "drive", "record", "pull", "remove",
     "evaluate", "tune", "train", "export", "scenarios", "lesson",
 )  # fmt: skip
 _INTERRUPTED = 130
@@ -22,8 +22,16 @@ _FIXES = {
 }
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"stopline {version('stopline')}")
+        sys.exit()
+
+
 def build_app(verbs: tuple[str, ...] = VERBS) -> "Typer":
-    from typer import Typer  # slow enough for a Ctrl-C to land in, so under main's handler
+    from typer import Option, Typer  # slow enough for a Ctrl-C to land in, so under main's handler
 
     app = Typer(
         add_completion=False,
@@ -34,7 +42,12 @@ def build_app(verbs: tuple[str, ...] = VERBS) -> "Typer":
     )
 
     @app.callback()
-    def stopline() -> None:
+    def stopline(
+        version: Annotated[
+            bool,
+            Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+        ] = False,
+    ) -> None:
         """Keep a small robot from driving into things, and measure how well that works."""
 
     for verb in verbs:

@@ -1,6 +1,9 @@
 """Installing MicroPython. A folder stands in for the boot drive, and another for the website."""
 
+import errno
+import io
 import struct
+from types import SimpleNamespace
 
 import pytest
 
@@ -60,6 +63,25 @@ def test_a_blank_board_gets_its_image_after_a_yes(drive, website):
     port = deploy.install_micropython(str(drive), config, None, lambda q: not asked.append(q))
     assert (port, images(drive)) == ("COM7", [PICO_W])
     assert "Raspberry Pi Pico W?" in asked[0]
+
+
+@pytest.mark.parametrize("returns", [True, False])
+def test_an_error_as_the_drive_vanishes_counts_only_if_the_board_stays_away(
+    drive, monkeypatch, returns
+):
+    class Vanishing(io.BytesIO):
+        def write(self, data):
+            raise OSError(errno.ENXIO, "Device not configured")
+
+    ports = iter([[], ["COM7"] * returns])
+    monkeypatch.setattr(deploy, "find_ports", lambda: next(ports, []))
+    monkeypatch.setattr(flash, "WAIT_S", 0.2)
+    monkeypatch.setattr(flash, "Path", lambda *_: SimpleNamespace(open=lambda _: Vanishing()))
+    if returns:
+        assert deploy._flash(str(drive), PICO) == "COM7"
+    else:
+        with pytest.raises(StoplineError, match=r"failed \(Device not configured\)"):
+            deploy._flash(str(drive), PICO)
 
 
 @pytest.mark.parametrize("typed", ["n\n", "\n", ""])

@@ -8,8 +8,8 @@ import pytest
 from stopline_host.board import connect, deploy, flash
 from stopline_host.board.deploy import TooOldError, deploy_to
 from stopline_host.board.image import APP, BOOT, LIBRARY, MAIN, RP2040_MPY, library, read_app
-from stopline_host.board.job import Job
 from stopline_host.board.pull import pull_runs
+from stopline_host.commands.deploying import Deployer
 from stopline_host.config import edit_robot, kit_table, load_robot, parse_robot, write_robot
 from stopline_host.errors import StoplineError
 from stopline_host.model import Model, save_model
@@ -104,7 +104,7 @@ def test_xrpcodes_main_py_is_neither_replaced_nor_started(switch_on, capsys):
     with switch_on("xrp") as robot:
         with connect(robot.path) as board:
             board.write(MAIN, main)
-        Job.load("xrp", None, None, False).deploy(robot.path, None)
+        Deployer("xrp", {}, None, False).deploy(robot.path, False, None)
         robot.wait(1)
         with connect(robot.path) as board:
             assert board.read(MAIN) == main
@@ -131,7 +131,11 @@ def test_a_program_that_is_driving_brakes_and_saves_its_run_first(switch_on, tmp
 @pytest.mark.parametrize(
     ("found", "change", "message"),
     [
-        ({"platform": "esp32", "machine": "ESP32 module with ESP32"}, {}, "unsupported ESP32"),
+        (
+            {"platform": "esp32", "machine": "ESP32 module with ESP32"},
+            {},
+            "support an ESP32",
+        ),
         ({}, kit_table("xrp"), "xrp is wired for the board 'xrp', but .* Raspberry Pi Pico"),
         ({"machine": "SparkFun XRP Controller with RP2350"}, {}, "choose its kit"),
         ({"machine": "Raspberry Pi Pico W with RP2040"}, {"button": 23}, "no free GPIO 23"),

@@ -1,12 +1,13 @@
 import io
 import itertools
 import re
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
-from stopline_host.config import KITS, load_robot, parse_robot
-from stopline_host.config.interview import interview
+from stopline_host.commands.interview import interview
+from stopline_host.config import KITS, load_robot
 from stopline_host.config.wiring import wiring_table
 from support.terminal import Terminal
 
@@ -55,10 +56,40 @@ def test_every_choice_of_own_parts_gives_a_valid_robot(monkeypatch):
     ):
         typed = f"own\nPico-W\n{bridge}\n{sensor}\n{encoders}\ny\n"
         monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-        config = parse_robot(interview(None))
+        config = interview(None)
         chosen = (config.motors.bridge, config.front.sensor, config.profile_for().encoders)
         assert chosen == (bridge, sensor, encoders.split()[0])
         assert all(f"GP{pin} " in wiring_table(config) for _, pin in config.pins())
+
+
+@pytest.mark.parametrize(
+    "kinds",
+    [
+        ("hc-sr04",) * 4,
+        ("hc-sr04", "hc-sr04", "tf-luna", "tfmini-s"),
+        ("vl53l1x", "hc-sr04", "vl53l1x", "tf-luna"),
+        ("tf-luna", "tf-luna", "vl53l1x", "vl53l1x"),
+    ],
+)
+def test_several_sensors_get_free_pins_and_their_facings(monkeypatch, kinds):
+    sensors = "{}\nleft\n{}\nright\n{}\nrear\n{}".format(*kinds)
+    typed = f"own\npico-w\nthree-pin\nseveral\n{sensors}\nquadrature\n585\n60\ny\n"
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    config = interview(None)
+    chosen = [(sensor.sensor, sensor.facing_deg) for sensor in config.ranges]
+    assert chosen == list(zip(kinds, (0, 40, -40, 180), strict=True))
+    table = wiring_table(config)
+    assert all(f"GP{pin} " in table for _, pin in config.pins())
+    assert '"left" 40 degrees left, "right" 40 degrees right, "rear" behind' in table
+
+
+def test_what_is_not_supported_gets_one_line(stopline):
+    assert "not support an ESP32" in stopline("init", "--robot", "esp32", status=2).stderr
+    assert "not support an ESC" in stopline("init", typed="own\n1\nesc\n", status=2).stderr
+
+
+def test_the_version_is_shown(stopline):
+    assert stopline("--version").stdout == f"stopline {version('stopline')}\n"
 
 
 @pytest.mark.parametrize("kit", [kit for kit in KITS if kit != "demo"])

@@ -9,8 +9,9 @@ from types import SimpleNamespace
 import pytest
 import serial
 
-from stopline_host.board import choose_port, connect, ports
-from stopline_host.board.console import choose_ports, serve
+from stopline_host.board import choose_port, connect, ports, session
+from stopline_host.commands.console import serve
+from stopline_host.commands.ports import choose_ports
 from stopline_host.errors import StoplineError
 
 PICO, XRP, ARDUINO, PROBE = (0x2E8A, 0x0005), (0x1B4F, 0x0046), (0x2341, 0x0043), (0x2E8A, 0x000C)
@@ -19,7 +20,10 @@ PICO, XRP, ARDUINO, PROBE = (0x2E8A, 0x0005), (0x1B4F, 0x0046), (0x2341, 0x0043)
 @pytest.fixture
 def plug_in(monkeypatch):
     def plug(*ids):
-        found = [SimpleNamespace(device=f"COM{n}", vid=v, pid=p) for n, (v, p) in enumerate(ids)]
+        found = [
+            SimpleNamespace(device=f"COM{n}", vid=v, pid=p, interface=None)
+            for n, (v, p) in enumerate(ids)
+        ]
         monkeypatch.setattr(ports, "comports", lambda: found)
 
     return plug
@@ -44,6 +48,49 @@ def test_another_device_is_named_but_never_chosen(plug_in):
     plug_in((None, None), ARDUINO)
     with pytest.raises(StoplineError, match=r"no board found.*seen: COM1\).*--port sim"):
         choose_port(None)
+
+
+@pytest.mark.parametrize(
+    ("ids", "cause"),
+    [((0x2E8A, 0x1000), "COM0 runs CircuitPython"), ((0x303A, 0x4001), "not support an ESP32")],
+)
+def test_a_board_that_cannot_serve_as_it_is_gets_its_cause(plug_in, ids, cause):
+    plug_in(ids)
+    with pytest.raises(StoplineError, match=cause):
+        choose_port(None)
+
+
+def test_windows_is_not_offered_the_simulated_port(plug_in, monkeypatch):
+    plug_in()
+    monkeypatch.setattr(ports, "sys", SimpleNamespace(platform="win32"))
+    assert str(ports.no_board()).endswith("with `stopline demo`")
+
+
+def test_circuitpython_on_a_named_port_is_told_by_its_answer(cable):
+    device, name = cable
+
+    def answer():
+        device.write(b"raw REPL; CTRL-B to exit\r\n>" * bool(device.read(1)))
+        while b"\x04" not in device.read(256):
+            pass
+        device.write(b"OKcircuitpython 42 up\r\n\x04\x04>")
+
+    threading.Thread(target=answer, daemon=True).start()
+    with pytest.raises(StoplineError, match="runs CircuitPython"), connect(name):
+        pass
+
+
+def test_a_main_py_that_swallows_ctrl_c_is_suspected(switch_on, monkeypatch):
+    main = b"import time\nwhile True:\n try: time.sleep(1000)\n except: pass\n"
+    with switch_on() as robot:
+        with connect(robot.path) as board:
+            board.write("/main.py", main)
+        robot.world.power_cycle()
+        robot.wait(1)
+        monkeypatch.setattr(session, "find_ports", lambda: [robot.path])
+        cause = pytest.raises(StoplineError, match=r"has MicroPython, but .* bare `except:`")
+        with cause, connect(robot.path, 0.4):
+            pass
 
 
 def test_two_boards_need_a_choice_or_all(plug_in):

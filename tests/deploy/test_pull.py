@@ -1,10 +1,12 @@
 import random
+from datetime import date
 
 import pytest
 
 from stopline_host.board import connect
 from stopline_host.board.pull import describe_pull, pull_runs
 from stopline_host.errors import StoplineError
+from stopline_host.runs.dates import pulled_on
 from stopline_host.sim.port import configure
 
 # Every byte that a terminal or the raw REPL treats specially, then noise.
@@ -18,7 +20,7 @@ def record(board, runs):
 
 
 def here(folder):
-    return {path.name: path.read_bytes() for path in folder.glob("*/*")}
+    return {path.name: path.read_bytes() for path in folder.glob("*/*.stoplog")}
 
 
 def test_runs_arrive_exactly_and_stay_on_the_board(board, tmp_path):
@@ -60,13 +62,16 @@ def test_a_run_that_cannot_be_saved_is_not_deleted(board, tmp_path):
 
 
 def test_a_class_is_pulled_by_board_id_and_only_runs_are_deleted(stopline, tmp_path):
-    expected = {}
+    expected, began = {}, date.today().isoformat()
     for name in ("sim:a", "sim:b"):
         with connect(name) as board:
             record(board, {"00001.stoplog": name.encode(), "notes.txt": b"mine"})
             expected[board.id] = name.encode()
     stopline("pull", "--all", "--port", "sim", "--delete")
-    assert {path.parent.name: path.read_bytes() for path in tmp_path.glob("runs/*/*")} == expected
+    runs = list(tmp_path.glob("runs/*/*.stoplog"))
+    assert {path.parent.name: path.read_bytes() for path in runs} == expected
+    assert {pulled_on(path) for path in runs} <= {began, date.today().isoformat()}
+    assert pulled_on(runs[0].with_stem("00002")) is None
     with connect("sim:a") as board:
         assert list(board.sizes("/runs")) == ["/runs/notes.txt"]
 

@@ -1,5 +1,6 @@
 import json
 import re
+import tomllib
 import zlib
 from pathlib import Path
 
@@ -17,10 +18,11 @@ from stopline_host.config import (
     write_robot,
 )
 from stopline_host.config.chips import MODELS, fits
-from stopline_host.config.file import _keys
+from stopline_host.config.mistakes import keys_of
 from stopline_host.config.schema import RobotConfig
 from stopline_host.errors import StoplineError
 from stopline_host.neuron import Rule
+from stopline_host.profile import Profile
 
 GOLDEN = Path(__file__).with_name("robot-format-1.toml")
 DOCS = Path(__file__).parents[2] / "docs"
@@ -100,6 +102,10 @@ def test_a_kit_brakes_as_its_datasheet_says(kit, levels):
 
 
 LIDAR = {"sensor": "tf-luna", "tx": 4, "rx": 5}
+SONAR = {"sensor": "hc-sr04", "trigger": 2, "echo": 3}
+TOF = {"sensor": "vl53l1x", "sda": 4, "scl": 5}
+CUSTOM = {"sensor": "custom"}
+REAR = {"name": "rear", "facing_deg": 180}
 
 
 @pytest.mark.parametrize(
@@ -131,6 +137,32 @@ LIDAR = {"sensor": "tf-luna", "tx": 4, "rx": 5}
         (None, {"range": {"sensor": "vl53l1x", "sda": 4, "scl": 3}}, "no I2C bus has sda"),
         (None, {"range": LIDAR, "link": {"tx": 20, "rx": 21}}, "both on UART 1"),
         (None, {"board": "pico-w", "button": 23}, "the Raspberry Pi Pico W has no free GPIO 23"),
+        (None, {"range": [SONAR, LIDAR]}, "two sensors are named 'front'"),
+        (None, {"range": [SONAR] * 5}, "there are 5 sensors"),
+        (None, {"range": []}, "there are 0 sensors"),
+        (
+            None,
+            {"range": [SONAR, SONAR | REAR]},
+            "by both range.front.trigger and range.rear.trig",
+        ),
+        (None, {"range": [LIDAR, LIDAR | REAR | {"tx": 20, "rx": 21}]}, "both on UART 1"),
+        (None, {"range": [TOF, TOF | REAR]}, "both at address 0x29 of I2C bus 0"),
+        (None, {"range": [CUSTOM, CUSTOM | REAR]}, "both custom"),
+        (None, {"range": SONAR | REAR}, "no sensor looks ahead"),
+        (None, {"range": [SONAR | {"facing_deg": 40}, LIDAR | REAR]}, "no sensor looks ahead"),
+        (None, {"range": [SONAR, LIDAR | REAR | {"facing_deg": 270}]}, "(sensor 2 of 2) is 270"),
+        (None, {"range": [SONAR, LIDAR | {"name": 'a"b'}]}, "is no name"),
+        ("range", {"facing": 40}, "did you mean 'facing_deg'?"),
+        ("range", {"sensor_reach_m": 1}, "here it is called 'reach_m'"),
+        (None, {"rule": {"threshold": 22}}, "rule.threshold is 22"),
+        (None, {"name": "two\nlines"}, "is no name"),
+        ("motors", {"sda": 4, "scl": 5}, "does not support an I2C motor board"),
+        ("motors", {"bridge": "PCA9685"}, "does not support an I2C motor board"),
+        ("motors", {"bridge": "ESC"}, "does not support an ESC"),
+        ("motors", {"esc_pin": 4}, "does not support an ESC"),
+        ("motors", {"wheels": "mecanum"}, "does not support mecanum"),
+        (None, {"board": "ESP32-S3"}, "does not support an ESP32"),
+        (None, {"board": "nanoxrp"}, "does not support the NanoXRP"),
         (None, {"format": 2, "wings": 2}, "upgrade Stopline"),
         (None, {"profile": {"top_speed_mps": 600}}, "top_speed_mps is 600"),
     ],
@@ -158,9 +190,10 @@ def test_a_file_reads_the_same_however_it_was_saved(path, encoding, newline):
     [
         (b"", "motors is missing"),
         (b"[rule]\nmargin_m = 0,2\n", "line 2.*margin_m = 0,2"),
+        (b"[range]\necho = 3\n[[range]]\n", r"write \[\[range\]\] above every one"),
         (b"# filler\n" * 40_000, "is over 256 KiB"),
     ],
-    ids=["empty", "decimal comma", "huge"],
+    ids=["empty", "decimal comma", "one [range] too", "huge"],
 )
 def test_an_unreadable_file_is_refused_with_its_cause(path, data, message):
     path.write_bytes(data)
@@ -179,6 +212,36 @@ def test_an_edit_keeps_every_other_line(path):
     assert config == load_robot(path)
     assert config.motors.left_reversed
     assert [config.profile_for(name).brake_lag_s for name in ("00ff", "1234")] == [0.1, 0.2]
+
+
+def test_a_new_key_takes_the_line_that_was_kept_for_it_and_can_be_dropped(path):
+    before = path.read_text().splitlines()
+    assert edit_robot(path, {"rule.threshold": 0.3, "name": "Zoë"}).rule.threshold == 0.3
+    changed = [
+        (a, b) for a, b in zip(before, path.read_text().splitlines(), strict=True) if a != b
+    ]
+    assert [new.split("#")[0].strip() for _, new in changed] == ['name = "Zoë"', "threshold = 0.3"]
+    assert edit_robot(path, {"rule.threshold": None, "name": None}) == load_robot("pico-drv8833")
+
+
+def test_each_sensor_has_its_own_figures_and_sonars_take_turns(path):
+    left = {"name": "left", "facing_deg": 40, "sensor": "hc-sr04", "trigger": 0, "echo": 1}
+    keys = {
+        "range": [left, LIDAR | REAR | {"reach_m": 4.0}, SONAR],
+        "profile": {"sensor_blind_m": 0.05},
+        "calibration": {"b1": {"sensor_period_s": 0.065, "top_speed_mps": 0.5}},  # with one sonar
+    }
+    write_robot(path, parse_robot(kit_table("pico-drv8833") | keys))
+    config = edit_robot(path, {"range.left.noise_m": 0.02})
+    profile = config.profile_for("b1")
+    assert [(s.name, s.facing_deg, s.period_s, s.reach_m, s.blind_m) for s in profile.sensors] == [
+        ("left", 40, 0.085, 2.5, 0.03), ("rear", 180, 0.01, 4.0, 0.2),
+        ("front", 0, 0.085, 2.5, 0.05)
+    ]  # fmt: skip
+    assert [sensor.noise_m for sensor in profile.sensors] == [0.02, 0.015, 0.006]
+    assert (profile.calibrated, config.profile_for("b2").calibrated) == (True, False)
+    stored = json.loads(json.dumps(settings_document(config, board_id="b1")))
+    assert Profile.from_stored(stored["profile"]) == profile
 
 
 def test_a_bad_edit_writes_nothing(path):
@@ -203,8 +266,14 @@ def test_wiring_fits_only_boards_with_the_same_pins(board, accepted):
 
 def test_the_manual_names_every_key():
     page = (DOCS / "robot-toml.md").read_text()
-    names = {key.rpartition(".")[2] for key in _keys(RobotConfig)}
+    names = {key.rpartition(".")[2] for key in keys_of(RobotConfig)}
     assert not {name for name in names if not re.search(rf"[`\[]{name}\b", page)}
+
+
+def test_the_manuals_three_sonars_fit_both_pico_kits():
+    example = re.findall(r"```toml\n(.*?)```", (DOCS / "robot-toml.md").read_text(), re.S)[1]
+    for kit in ("pico-drv8833", "pico-l298n"):
+        assert len(parse_robot(kit_table(kit) | tomllib.loads(example)).ranges) == 3
 
 
 def test_the_manuals_example_is_a_valid_file(tmp_path):

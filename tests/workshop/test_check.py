@@ -10,6 +10,7 @@ from stopline import codes
 from stopline_host.config import load_robot
 from stopline_host.sim.port import SimRobot, configure
 from stopline_host.workshop import diagnosis
+from stopline_host.workshop.sensors import judge_readings
 from support.simulated import in_process, robot_config
 from support.terminal import Terminal
 from support.workshop import RANGES, robot
@@ -52,7 +53,7 @@ def really_wired(config, changes):
     wiring = config.wiring()
     for dotted, value in changes.items():
         table, key = dotted.split(".")
-        wiring[table][key] = value
+        (wiring["ranges"][0] if table == "range" else wiring[table])[key] = value
     return wiring
 
 
@@ -175,7 +176,7 @@ def test_every_mix_of_swaps_and_reversals_gets_the_settings_that_undo_it():
     ("name", "gap_ms", "readings"),
     [
         ("unreliable", 60, [(codes.VALID, 1000)] * 4 + [(codes.FAULT, 0)]),
-        ("sees nothing", 60, [(codes.CLEAR, 0)]),
+        ("suspect the module", 60, [(codes.CLEAR, 0)]),
         ("too close", 60, [(codes.NEAR, 0)]),
         ("slow", 120, [(codes.VALID, 1000)]),
         ("too far", 60, [(codes.VALID, 10_000)]),
@@ -183,6 +184,7 @@ def test_every_mix_of_swaps_and_reversals_gets_the_settings_that_undo_it():
 )
 def test_a_sensor_that_answers_badly_is_a_fault(name, gap_ms, readings):
     heard = [(gap_ms * count, *reading) for count, reading in enumerate(readings * 10)]
-    finding = diagnosis.judge_readings(robot_config(FULL), heard, 0.065)
+    config = robot_config(FULL)
+    finding = judge_readings(config, config.front, heard)
     assert finding.verdict == "FAULT"
     assert name in finding.text

@@ -1,8 +1,10 @@
 """Take a board from whatever state it is in to a robot that is ready."""
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +15,10 @@ from stopline_host.board.ports import find_ports, open_port
 from stopline_host.board.session import Board, BoardCodeError
 from stopline_host.config import RobotConfig, settings_document
 from stopline_host.config.chips import MODELS, Model, fits, identify
+from stopline_host.config.parts import unsupported
 from stopline_host.errors import StoplineError
 from stopline_host.neuron import Neuron
 
-_INTERRUPTING = ("range.echo", "range.interrupt", "bumper.pin")
 _SELF_TEST = "import stopline.robot\nstopline.runtime.settings.load()"
 
 
@@ -55,11 +57,12 @@ def deploy_to(
     document = settings_document(
         config, board_id=board.id, neuron=neuron, fitted_on=fitted_on, shadow=shadow
     )
-    files = board_files(document, board.mpy, app)
     replaced = None
     with suppress(StoplineError):
         replaced = board.settings()
-    installed = install(board, files, config.board.startswith("xrp"), progress)
+    document = dated(document, replaced)
+    files = board_files(document, board.mpy, app)
+    installed = install(board, files, MODELS[config.board].is_xrp, progress)
     if installed.copied:
         board.soft_reset()
         try:
@@ -77,7 +80,16 @@ def deploy_to(
     return Deployed(board.id, document, installed, replaced)
 
 
+def dated(document: dict[str, Any], replaced: dict[str, Any] | None = None) -> dict[str, Any]:
+    """With today's date, unless the board has these very settings: then nothing need be copied."""
+    before = document | {"deployed": (replaced or {}).get("deployed")}
+    unchanged = json.loads(json.dumps(before)) == replaced
+    return before if unchanged else document | {"deployed": date.today().isoformat()}
+
+
 def check_board(board: Board, config: RobotConfig) -> None:
+    if refusal := unsupported(board.machine):
+        raise StoplineError(f"{board.port} has the {board.machine}, and {refusal}")
     if board.platform != "rp2":
         raise StoplineError(
             f"the board on {board.port} is an unsupported {board.machine}; "
@@ -96,8 +108,11 @@ def check_board(board: Board, config: RobotConfig) -> None:
             raise StoplineError(str(error)) from None
     if board.version < flash.VERSION:
         raise TooOldError(board)
+    interrupting = ["bumper.pin"]
+    for sensor in config.ranges:
+        interrupting += [config.key_of(sensor, key) for key in sensor.part.interrupting]
     for key, pin in config.pins():
-        if key in _INTERRUPTING and pin >= 30 and board.version < (1, 29):
+        if key in interrupting and pin >= 30 and board.version < (1, 29):
             raise StoplineError(
                 f"{key}: before 1.29, MicroPython corrupts its memory for an interrupt on GPIO "
                 f"{pin}; use a GPIO below 30, or install MicroPython 1.29"
@@ -146,6 +161,7 @@ def _image(model: Model, uf2: Path | None) -> bytes:
 
 def _flash(drive: str, image: bytes) -> str:
     ports = find_ports()
-    flash.write_image(drive, image)
-    otherwise = "MicroPython was copied, but the board did not return; replug it, and try again"
+    error = flash.write_image(drive, image)
+    copy = f"copying MicroPython failed ({error.strerror})" if error else "MicroPython was copied"
+    otherwise = f"{copy}, and the board did not return; replug it, and try again"
     return flash.wait_for_new(find_ports, ports, otherwise)

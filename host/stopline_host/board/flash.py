@@ -87,12 +87,19 @@ def _check_image(data: bytes, name: str, model: Model) -> None:
         )
 
 
-def write_image(drive: str, image: bytes) -> None:
-    with Path(drive, "micropython.uf2").open("wb", buffering=0) as file:
-        file.write(image)
-        # The board restarts at the last block, and takes the drive with it.
-        with suppress(OSError):
+def write_image(drive: str, image: bytes) -> OSError | None:
+    """Copy it. The board restarts at the last block and takes the drive with it, so on macOS a
+    good copy can end in an error too. That is returned: it counts only if the board stays away.
+    """
+    file = Path(drive, "micropython.uf2").open("wb")  # noqa: SIM115 (an error here is real)
+    try:
+        with file:
+            file.write(image)
+            file.flush()
             os.fsync(file.fileno())
+    except OSError as error:
+        return error
+    return None
 
 
 def wait_for_new(find: Callable[[], list[str]], before: list[str], otherwise: str) -> str:

@@ -58,8 +58,9 @@ def board_files(document: dict[str, Any], mpy: int, app: bytes | None = None) ->
 def library(mpy: int) -> dict[str, bytes]:
     """The board package, compiled for a board with this `sys.implementation._mpy`.
 
-    A board never gets sources: before 1.29, MicroPython's own compiler for ARM turns some viper
-    code into wrong machine code, and the core would then decide wrongly with no sign of it.
+    A board never gets sources: its own compiler may turn viper code into wrong machine code, and
+    the core would then decide wrongly with no sign of it. MicroPython 1.26 and 1.27 overwrite the
+    index of a pointer access, and before 1.29, `-x` and `~x` can change x itself.
     """
     arch = mpy >> 10 & 15
     if mpy & 1023 != _MPY_6_3 or arch not in _ARCHES:

@@ -5,6 +5,7 @@ works. Then the settings are removed, which makes the robot refuse to move; the 
 renamed into place; and the new settings come last.
 """
 
+import re
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +16,13 @@ from stopline_host.board.image import APP, BOOT, LIBRARY, MAIN, SETTINGS
 from stopline_host.board.session import Board, BoardCodeError, fingerprint
 from stopline_host.errors import StoplineError
 
+KEPT_MAIN = "/stopline.kept"  # holds the name under which the user's main.py waits
 _STAGE = "/.stopline-new"
+# As deploy writes them, or as the one bare line of an earlier release.
+_OUR_BOOT = re.compile(
+    rb"(?m)^(try:.*\n\s+import stopline\.boot *(#.*)?\r?\nexcept ImportError:.*\n\s+pass\b.*"
+    rb"|import stopline\.boot *(#.*)?\r?)(\n|\Z)"
+)
 _SEAL = b"\n# Deployed by Stopline: "
 
 
@@ -40,7 +47,7 @@ def install(
 
     files = dict(files)
     if BOOT in present:
-        files[BOOT] = _ahead_of(files[BOOT], board.read(BOOT))
+        files[BOOT] = files[BOOT] + users_boot(board.read(BOOT))
     if APP in files:
         files[APP] = _sealed(files[APP])
     found = board.fingerprints([path for path in files if path in present])
@@ -53,15 +60,16 @@ def install(
     kept = {}
     if MAIN in present and MAIN in changed:
         kept[MAIN] = _backup_name(MAIN, present)
+        files[KEPT_MAIN] = kept[MAIN].encode()
+        changed.insert(0, KEPT_MAIN)
     if APP in present and (APP in changed or APP not in files):
-        app = board.read(APP)
-        if app != _sealed(app.rpartition(_SEAL)[0]):  # written or edited on the board
+        if not is_as_deployed(board.read(APP)):
             kept[APP] = _backup_name(APP, present)
         elif APP not in files:
             stale.append(APP)
 
     if _STAGE in present:
-        _clear_stage(board)
+        clear_stage(board)
     if changed or stale or kept:
         changed = [path for path in changed if path != SETTINGS] + [SETTINGS]
         _stage(board, {path: files[path] for path in changed}, progress)
@@ -79,6 +87,12 @@ def install(
     return Installed(changed, kept, left_main)
 
 
+def rewrite(board: Board, path: str, data: bytes) -> None:
+    """Replace one file, whole or not at all."""
+    _stage(board, {path: data}, lambda more, total: None)
+    board.run(f"os.rename('{_STAGE}/0', {path!r})\nos.rmdir({_STAGE!r})")
+
+
 def _stage(board: Board, files: dict[str, bytes], progress: Callable[[int, int], None]) -> None:
     total = sum(map(len, files.values()))
     folders = sorted({str(up) for path in files for up in PurePosixPath(path).parents} - {"/"})
@@ -90,14 +104,14 @@ def _stage(board: Board, files: dict[str, bytes], progress: Callable[[int, int],
             board.write(f"{_STAGE}/{number}", data, lambda more: progress(more, total))
     except BoardCodeError as error:
         board.soft_reset()  # closes the file being written
-        _clear_stage(board)
+        clear_stage(board)
         raise StoplineError(
             f"{error} while copying, and is unchanged; its flash is probably full, "
             "so make room with `stopline pull --delete`"
         ) from None
 
 
-def _clear_stage(board: Board) -> None:
+def clear_stage(board: Board) -> None:
     board.run(
         f"for p in _walk({_STAGE!r}, False): os.remove(p)\n"
         f"if {_STAGE!r} in _walk('', False): os.rmdir({_STAGE!r})"
@@ -111,9 +125,14 @@ def _is_stale(path: str, files: dict[str, bytes]) -> bool:
     return path.endswith(".mpy") or path.removesuffix(".py") + ".mpy" in files
 
 
-def _ahead_of(ours: bytes, theirs: bytes) -> bytes:
-    """boot.py with Stopline's line first, and all of the user's code after it."""
-    return theirs if theirs.startswith(ours.partition(b"#")[0].rstrip()) else ours + theirs
+def users_boot(boot: bytes) -> bytes:
+    """A boot.py without Stopline's lines."""
+    return _OUR_BOOT.sub(b"", boot)
+
+
+def is_as_deployed(app: bytes) -> bool:
+    """False for a program that was written or edited on the board."""
+    return app == _sealed(app.rpartition(_SEAL)[0])
 
 
 def _sealed(source: bytes) -> bytes:

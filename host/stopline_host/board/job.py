@@ -1,124 +1,94 @@
-"""`stopline deploy`: its inputs, checked before any board is touched, and what it says."""
+"""What one `stopline deploy` puts on boards, checked before any of them is touched."""
 
 import json
-from contextlib import AbstractContextManager
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from subprocess import list2cmdline
-from typing import Self
+from typing import Any, Self
 
-from stopline_host.board import flash
-from stopline_host.board.console import ask, progress_bar
-from stopline_host.board.deploy import (
-    Deployed,
-    TooOldError,
-    check_board,
-    deploy_to,
-    install_micropython,
-    upgrade_micropython,
-)
+from stopline_host.board.deploy import Deployed, check_board, dated, deploy_to
 from stopline_host.board.image import RP2040_MPY, board_files, library, read_app
-from stopline_host.board.ports import find_ports, is_sim, no_board
-from stopline_host.board.session import Board, connect
-from stopline_host.board.stopping import describe_stopping
-from stopline_host.config import KITS, RobotConfig, load_robot, settings_document
+from stopline_host.board.session import Board
+from stopline_host.config import (
+    RobotConfig,
+    change_robot,
+    load_robot,
+    robot_path,
+    settings_document,
+)
 from stopline_host.config.file import DEFAULT_PATH
+from stopline_host.config.robot_file import RobotFile
 from stopline_host.errors import StoplineError
-from stopline_host.model import load_model
+from stopline_host.model import Model, load_model
 from stopline_host.neuron import Neuron
 
-
-def default_robot(port: str | None, needs_board: bool) -> str:
-    """robot.toml. Pins are never guessed for a real board."""
-    if not DEFAULT_PATH.exists():
-        if port and is_sim(port):
-            return KITS[0]
-        if needs_board and not (port or find_ports() or flash.find_drives()):
-            raise no_board()
-    return str(DEFAULT_PATH)
+THRESHOLD, MODEL, APP = "rule.threshold", "model", "app"
 
 
 @dataclass(frozen=True)
 class Job:
-    config: RobotConfig
-    neuron: Neuron
-    fitted_on: str | None
-    shadow: bool
+    config: RobotConfig  # with the changes
+    changes: dict[str, Any]  # to robot.toml, by dotted key
+    file: RobotFile | None  # where they go; a kit has none if the folder has another robot.toml
+    model: Model | None
     app: bytes | None
+    shadow: bool
 
     @classmethod
-    def load(cls, robot: str, model: Path | None, app: Path | None, shadow: bool) -> Self:
-        config, neuron, fitted_on = load_robot(robot), Neuron(), None
-        if model:
-            fitted = load_model(model)
-            neuron, fitted_on = fitted.neuron, fitted.summary
-            if fitted.rule != config.stop_rule():
-                print(
-                    f"{model} was fitted for a margin of {fitted.rule.margin_m:g} m and a headway "
-                    f"of {fitted.rule.headway_s:g} s; it is scaled to this robot's "
-                    f"{config.rule.margin_m:g} m and {config.rule.headway_s:g} s."
+    def load(cls, robot: str, asked: Mapping[str, Any], shadow: bool = False) -> Self:
+        """`asked` may give a THRESHOLD, and the paths of a MODEL and an APP. None drops one."""
+        written, path = load_robot(robot), robot_path(robot)
+        file = RobotFile(written, path or DEFAULT_PATH)
+        folder = file.path.resolve().parent
+        changes = {
+            k: _seen_from(folder, v) if isinstance(v, Path) else v for k, v in asked.items()
+        }
+        if MODEL in changes and written.rule.threshold:
+            changes.setdefault(THRESHOLD, None)  # it was chosen for other weights
+        config = change_robot(written, changes, "deploy") if changes else written
+
+        def find(key: str) -> Path | None:
+            name: str | None = getattr(config, key)
+            if key in asked or name is None:
+                return asked.get(key)
+            if not (folder / name).is_file():
+                raise StoplineError(
+                    f"{file.path} names the {key} {name}, which is not there; "
+                    f"put it back, or deploy with --{key} none"
                 )
-        settings_document(config, neuron=neuron)  # refuses what the core cannot hold
-        return cls(config, neuron, fitted_on, shadow, read_app(app) if app else None)
+            return folder / name
 
-    def deploy(self, port: str, uf2: Path | None) -> None:
-        if flash.boot_chip(port):
-            port = install_micropython(port, self.config, uf2, ask)
-        try:
-            deployed = self._deploy(port)
-        except TooOldError as old:
-            port = upgrade_micropython(port, old, uf2, ask)
-            deployed = self._deploy(port)
-        print("\n".join(self._describe(deployed, port)))
-
-    def _connect(self, port: str) -> AbstractContextManager[Board]:
-        config = self.config  # a simulated robot is built to match, even if the kit was renamed
-        return connect(port, kit=config.board if config.board in KITS else config.kit)
-
-    def _deploy(self, port: str) -> Deployed:
-        with self._connect(port) as board, progress_bar("Copying") as progress:
-            return deploy_to(board, **vars(self), progress=progress)
-
-    def _describe(self, deployed: Deployed, port: str) -> list[str]:
-        installed = deployed.installed
-        count = len(installed.copied)
-        done = f"{count} file{'s' * (count > 1)} copied and verified" if count else "up to date"
-        lines = [f"Board {deployed.board_id} on {port}: {self.config.kit}, {done}."]
-        lines += [f"Your {old} is kept as {new}." for old, new in installed.kept.items()]
-        lines += describe_stopping(
-            self.config, deployed.board_id, deployed.document, deployed.replaced
+        model, app = find(MODEL), find(APP)
+        job = cls(
+            config,
+            changes,
+            file if path or not DEFAULT_PATH.exists() else None,
+            load_model(model) if model else None,
+            read_app(app) if app else None,
+            shadow,
         )
-        starts = "your program" if self.app is not None else "a drive straight ahead"
-        if installed.left_main:
-            lines.append(
-                "The board's main.py is left alone, and was not started.\n"
-                "To protect an XRPLib program, add: import stopline.xrp; stopline.xrp.protect()\n"
-                f"For the button to start {starts}, run: "
-                "from stopline import standby; standby.run()"
-            )
-        elif self.config.button == "none":
-            lines.append("It has no button, so start it with `stopline drive`.")
-        else:
-            button = "BOOTSEL" if self.config.button == "bootsel" else "the button"
-            lines.append(f"Press {button} to start {starts}, or run `stopline drive`.")
-        return lines
+        settings_document(config, **job._rule())  # refuses what the core cannot hold
+        return job
 
-    def export(self, folder: Path, port: str | None) -> None:
-        """Write a board's files to a folder, for Thonny or mip. A port names the board meant."""
+    def _rule(self) -> dict[str, Any]:
+        return {
+            "neuron": self.model.neuron if self.model else Neuron(),
+            "fitted_on": self.model and self.model.summary,
+            "shadow": self.shadow,
+        }
+
+    def deploy(self, board: Board, progress: Callable[[int, int], None]) -> Deployed:
+        return deploy_to(board, self.config, app=self.app, progress=progress, **self._rule())
+
+    def export(self, folder: Path, board: Board | None) -> dict[str, Any]:
+        """Write a board's files to a folder, for Thonny or mip. Returns its settings."""
         if folder.exists() and any(folder.iterdir()):
             raise StoplineError(f"{folder} is not empty; give --export a new folder")
-        board_id, mpy = None, RP2040_MPY  # which an RP2350 runs too
-        if port:
-            with self._connect(port) as board:
-                check_board(board, self.config)
-                board_id, mpy = board.id, board.mpy
-        document = settings_document(
-            self.config,
-            board_id=board_id,
-            neuron=self.neuron,
-            fitted_on=self.fitted_on,
-            shadow=self.shadow,
-        )
+        if board:
+            check_board(board, self.config)
+        board_id, mpy = (board.id, board.mpy) if board else (None, RP2040_MPY)  # an RP2350's too
+        document = dated(settings_document(self.config, board_id=board_id, **self._rule()))
         files = board_files(document, mpy, self.app)
         urls = [(path.removeprefix("/lib/"), path.lstrip("/")) for path in library(mpy)]
         package = {"version": document["release"], "urls": urls}
@@ -127,10 +97,11 @@ class Job:
             target = folder / path.lstrip("/")
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(data)
-        quoted = list2cmdline([(folder / "package.json").as_posix()])
-        print(
-            f"Upload everything in {folder} to the top folder of the board, then reset it.",
-            f"`mpremote mip install {quoted}` installs the lib part.",
-            *describe_stopping(self.config, board_id, document),
-            sep="\n",
-        )
+        return document
+
+
+def _seen_from(folder: Path, path: Path) -> str:
+    """A name that stays right when the folder is copied, or opened on another system."""
+    path = path.resolve()
+    same_drive = path.drive == folder.drive
+    return Path(os.path.relpath(path, folder) if same_drive else path).as_posix()

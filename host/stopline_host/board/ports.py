@@ -1,6 +1,7 @@
 """Find serial ports, and open one without disturbing the board."""
 
 import errno
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ from mpremote.transport import TransportError
 from mpremote.transport_serial import SerialTransport
 from serial.tools.list_ports import comports
 
+from stopline_host.config.parts import unsupported
 from stopline_host.errors import StoplineError
 
 if TYPE_CHECKING:
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
 SILENCE_S = 10.0
 # MicroPython on rp2, and on the XRP. Other devices are never written to unless named.
 USB_IDS = {(0x2E8A, 0x0005), (0x1B4F, 0x0046)}
+# On the Maker Pi RP2040, which is sold with it, the Pico and the Pico W. Windows shows no more.
+_CIRCUITPYTHON_IDS = {(0x2E8A, 0x1000), (0x239A, 0x80F4), (0x239A, 0x8120)}
+_ESPRESSIF = 0x303A
 
 
 class Transport(SerialTransport):  # type: ignore[misc]
@@ -33,11 +38,26 @@ def find_ports() -> list[str]:
 
 
 def no_board() -> StoplineError:
-    others = ", ".join(sorted(port.device for port in comports() if port.vid))
+    devices = sorted((port for port in comports() if port.vid), key=lambda port: port.device)
+    for port in devices:
+        if (port.vid, port.pid) in _CIRCUITPYTHON_IDS or "CircuitPython" in str(port.interface):
+            return runs_circuitpython(port.device)
+        if port.vid == _ESPRESSIF:
+            return StoplineError(f"the only board is on {port.device}, and {unsupported('esp32')}")
+    others = ", ".join(port.device for port in devices)
     named = f"name its port with --port (seen: {others}), " if others else ""
+    rehearsal = "`stopline demo`" if sys.platform == "win32" else "--port sim"
     return StoplineError(
         "no board found; plug it in with a cable that carries data, "
-        f"{named}or try the simulated robot with --port sim"
+        f"{named}or try the simulated robot with {rehearsal}"
+    )
+
+
+def runs_circuitpython(port: str) -> StoplineError:
+    return StoplineError(
+        f"the board on {port} runs CircuitPython, and Stopline needs MicroPython; copy any files "
+        "of yours off its CIRCUITPY drive, hold its BOOT or BOOTSEL button while you switch it "
+        "on, and run `stopline deploy` without --port"
     )
 
 
@@ -57,14 +77,14 @@ def only(ports: list[str]) -> str:
 
 
 @contextmanager
-def open_port(name: str, kit: str | None = None) -> Iterator[Transport]:
-    """mpremote's transport on a serial port, a socket:// URL, or a simulated `kit`."""
+def open_port(name: str, device: str | None = None) -> Iterator[Transport]:
+    """mpremote's transport on a serial port, or a socket:// URL. Messages use `name`."""
     with ExitStack() as stack:
-        device, sim = name, None
-        if is_sim(name):
+        device, sim = device or name, None
+        if is_sim(device):
             from stopline_host.sim.port import SimRobot
 
-            sim = stack.enter_context(SimRobot(name, kit=kit))
+            sim = stack.enter_context(SimRobot(name))
             device = sim.path
         try:
             transport = Transport(device, timeout=SILENCE_S)

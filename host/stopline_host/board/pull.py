@@ -10,6 +10,8 @@ from stopline.log.store import QUIET_NEEDS_BYTES
 from stopline_host.board.session import Board, fingerprint
 from stopline_host.errors import StoplineError
 from stopline_host.files import write_whole
+from stopline_host.runs import read_run
+from stopline_host.runs.dates import note_pull
 
 _RUN = re.compile(r"/runs/([\w-]+)\.stoplog")
 
@@ -42,6 +44,7 @@ def pull_runs(
             if new := not local.exists():
                 folder.mkdir(parents=True, exist_ok=True)
                 write_whole(local, board.read(path, lambda more: progress(more, total)))
+                note_pull(local)
                 break
             if local.stat().st_size == size and (
                 fingerprint(local.read_bytes()) == board.fingerprints([path])[path]
@@ -76,8 +79,6 @@ def describe_pull(pulled: list[Pulled], deleted: bool) -> str:
 
 
 def _notes(path: Path) -> list[str]:
-    from stopline_host.runs import read_run
-
     try:
         return read_run(path).notes()
     except StoplineError as error:

@@ -13,7 +13,14 @@ from typing import Any
 from mpremote.transport import TransportError
 
 from stopline_host.board.image import MAIN, SETTINGS, root_file
-from stopline_host.board.ports import SILENCE_S, Transport, lost, open_port
+from stopline_host.board.ports import (
+    SILENCE_S,
+    Transport,
+    find_ports,
+    lost,
+    open_port,
+    runs_circuitpython,
+)
 from stopline_host.errors import StoplineError
 
 Fingerprint = tuple[int, int]  # size and CRC-32
@@ -22,6 +29,7 @@ Progress = Callable[[int], None]  # told of each further count of bytes
 PATIENCE_S = 6.0  # for a running program to brake, save its log and end
 
 _BANNER = b"raw REPL; CTRL-B to exit\r\n"
+_UP = b"42 up\r\n\x04\x04>"
 _CHUNK_BYTES = 3072
 
 _IDENTIFY = """\
@@ -64,7 +72,6 @@ class Board:
     def __init__(self, transport: Transport, port: str, patience_s: float = PATIENCE_S) -> None:
         self.transport = transport
         self.port = port
-        self.sim = transport.sim
         self.silence_s = transport.serial.timeout = max(SILENCE_S, patience_s)
         self._interrupt(patience_s)
         self.soft_reset()
@@ -82,7 +89,7 @@ class Board:
         self.boot_error = failed[1].decode(errors="replace").strip() if failed else None
         try:
             uname, version, mpy, board_id = self._parse(self.run(_IDENTIFY))
-        except BoardCodeError as error:  # CircuitPython has the same REPL, for one
+        except BoardCodeError as error:
             raise StoplineError(
                 f"{error}, so it is unsupported; use MicroPython on an RP2040 or RP2350"
             ) from None
@@ -107,13 +114,26 @@ class Board:
             if _BANNER in heard:
                 # Every Ctrl-A gets a banner, so skip to the answer to something new.
                 port.timeout = self.silence_s
-                port.write(b"\x01print(6*7,'up')\x04")
-                if self._hears(b"42 up\r\n\x04\x04>"):
+                port.write(b"\x01import sys;print(sys.implementation.name,6*7,'up')\x04")
+                heard = self._listen(_UP, self.silence_s)
+                if heard.endswith(b"circuitpython " + _UP):
+                    raise runs_circuitpython(self.port)
+                if heard.endswith(_UP):
                     return
                 break
-        raise StoplineError(
-            f"nothing on {self.port} answers as MicroPython; unplug it and try again, "
-            "or hold BOOTSEL while plugging it in and run `stopline deploy` to install MicroPython"
+        raise self._deaf()
+
+    def _deaf(self) -> StoplineError:
+        # Installing MicroPython again would not help here: it keeps the board's files.
+        locked = (
+            "its program does not stop at Ctrl-C, as when main.py has a bare `except:`; replug it "
+            "and try again at once, or erase all its files with Raspberry Pi's flash_nuke.uf2"
+        )
+        if self.port in find_ports():
+            return StoplineError(f"the board on {self.port} has MicroPython, but {locked}")
+        return StoplineError(
+            f"nothing on {self.port} answers as MicroPython. To install that, hold BOOTSEL while "
+            f"plugging the board in, and run `stopline deploy`. If it has it already, {locked}"
         )
 
     def _listen(self, ending: bytes, seconds: float) -> bytes:
@@ -225,15 +245,20 @@ class Board:
 
 
 @contextmanager
-def connect(port: str, patience_s: float = PATIENCE_S, kit: str | None = None) -> Iterator[Board]:
+def connect(port: str, patience_s: float = PATIENCE_S) -> Iterator[Board]:
+    with open_port(port) as transport, taken_over(transport, port, patience_s) as board:
+        yield board
+
+
+@contextmanager
+def taken_over(transport: Transport, port: str, patience_s: float = PATIENCE_S) -> Iterator[Board]:
     """Stop the board's program, giving it time to save its log, and take over the board."""
-    with open_port(port, kit) as transport:
-        board = Board(transport, port, patience_s)
-        try:
-            yield board
-        except StoplineError as error:
-            if not isinstance(error.__cause__, TransportError | OSError):
-                with suppress(StoplineError):
-                    board.leave()
-            raise
-        board.leave()
+    board = Board(transport, port, patience_s)
+    try:
+        yield board
+    except StoplineError as error:
+        if not isinstance(error.__cause__, TransportError | OSError):
+            with suppress(StoplineError):
+                board.leave()
+        raise
+    board.leave()

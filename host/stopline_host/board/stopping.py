@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from stopline_host.config import RobotConfig
+from stopline_host.config.ranges import FORWARD_DEG
 from stopline_host.fold import speed_cap_mps, stop_gap_m
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
@@ -48,6 +49,7 @@ def describe_stopping(
         lines.append("That assumes weak brakes; `stopline calibrate` measures them.")
     elif not calibrated:
         lines.append("That trusts the brakes in [profile]; `stopline calibrate` measures them.")
+    lines += _unheard(profile)
     if profile.shadow:
         lines.append("Shadow mode: the neuron is only logged, and the guards do the braking.")
     elif now.neuron != Neuron():
@@ -56,12 +58,26 @@ def describe_stopping(
         with suppress(KeyError, TypeError):  # settings of another release cannot be compared
             lines += _worse_than(_Controller.of(replaced), now)
             if replaced["fitted_on"] and not settings["fitted_on"]:
-                lines.append("Its model is back to the lesson's; repeat --model to keep one.")
+                lines.append("Its model is back to the lesson's.")
+            if (before := replaced["neuron"]["threshold"]) != now.neuron.threshold:
+                lines.append(f"Its threshold is now {now.neuron.threshold:g}, not {before:g}.")
             if calibrated and _parts(replaced) != _parts(settings):
                 lines.append(
                     "Its parts have changed; if it was calibrated before that, do it again."
                 )
     return lines
+
+
+def _unheard(profile: Profile) -> list[str]:
+    forward = [sensor for sensor in profile.sensors if abs(sensor.facing_deg) <= FORWARD_DEG]
+    if len(forward) == 1 and forward[0].is_sonar:
+        return [
+            "One sonar cannot hear a wall that it meets at a slant; two more, at 40 degrees left "
+            "and right, or a VL53L1X in its place, cure that."
+        ]
+    if abs(profile.front.facing_deg) > profile.front.wide_deg:
+        return ["No sensor looks straight ahead, so a thin thing there goes unseen; add one."]
+    return []
 
 
 def _inside_the_rule(now: _Controller) -> list[str]:
@@ -71,7 +87,7 @@ def _inside_the_rule(now: _Controller) -> list[str]:
         return []
     return [
         f"Warning: at {speed_mps:.2f} m/s this model brakes {late_m:.2f} m later than [rule] "
-        "asks. Train it on more approaches, or deploy without --model."
+        "asks. Lower its threshold, train it on more approaches, or deploy with --model none."
     ]
 
 
@@ -80,7 +96,8 @@ def _worse_than(before: _Controller, now: _Controller) -> list[str]:
     before_m, now_m = before.brakes_at_m(speed_mps), now.brakes_at_m(speed_mps)
     changes = {
         "shadow mode": now.profile.shadow and not before.profile.shadow,
-        "model": now.neuron != before.neuron,
+        "threshold": now.neuron.threshold != before.neuron.threshold,
+        "model": now.neuron != replace(before.neuron, threshold=now.neuron.threshold),
         "rule": now.rule != before.rule,
         "calibration or profile": now.profile
         != replace(before.profile, shadow=now.profile.shadow),
@@ -102,9 +119,7 @@ def _worse_than(before: _Controller, now: _Controller) -> list[str]:
 
 
 def _parts(settings: Settings) -> tuple[str, str, str]:
-    wiring = settings["wiring"]
-    return (
-        wiring["motors"]["bridge"],
-        wiring["ranges"][0]["sensor"],
-        settings["profile"]["encoders"],
-    )
+    """Those that a calibration measures."""
+    wiring, profile = settings["wiring"], Profile.from_stored(settings["profile"])
+    front = wiring["ranges"][profile.front_number]
+    return wiring["motors"]["bridge"], front["sensor"], profile.encoders

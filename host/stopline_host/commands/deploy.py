@@ -3,7 +3,9 @@ from typing import Annotated
 
 from typer import Option
 
-from stopline_host.commands.shared import Every
+from stopline_host.commands.shared import OR_SIM, Every
+
+_KEPT = "Remembered in robot.toml; `none` drops it."
 
 
 def deploy(
@@ -11,12 +13,21 @@ def deploy(
         str | None, Option(metavar="KIT_OR_FILE", help="A kit or a file. Default: robot.toml.")
     ] = None,
     port: Annotated[
-        str | None, Option(help="Serial port, boot drive, or sim. Default: the only board.")
+        str | None, Option(help=f"Serial port, boot drive{OR_SIM}. Default: the only board.")
     ] = None,
-    model: Annotated[Path | None, Option(help="A model from tune or train.")] = None,
-    app: Annotated[Path | None, Option(help="Your program; the button starts it.")] = None,
+    threshold: Annotated[
+        str | None,
+        Option(metavar="NUMBER", help=f"The neuron says stop from this probability up. {_KEPT}"),
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="FILE", help=f"A model from tune or train. {_KEPT}")
+    ] = None,
+    app: Annotated[
+        str | None, Option(metavar="FILE", help=f"Your program; the button starts it. {_KEPT}")
+    ] = None,
+    name: Annotated[str | None, Option(help=f"What reports call this robot. {_KEPT}")] = None,
     shadow: Annotated[
-        bool, Option("--shadow", help="Log the neuron, and let only the guards brake.")
+        bool, Option("--shadow", help="Log the neuron, and let only the guards brake, this once.")
     ] = False,
     every: Every = False,
     uf2: Annotated[
@@ -27,12 +38,11 @@ def deploy(
     ] = None,
 ) -> None:
     """Put Stopline and your settings on a board."""
-    from stopline_host.board.console import choose_ports, serve
-    from stopline_host.board.flash import find_drives
-    from stopline_host.board.job import Job, default_robot
+    from stopline_host.commands.deploying import Deployer, asked_for, default_robot
 
-    job = Job.load(robot or default_robot(port, needs_board=not export), model, app, shadow)
+    robot = robot or default_robot(port, needs_board=not export)
+    deployer = Deployer(robot, asked_for(threshold, model, app), name, shadow)
     if export:
-        job.export(export, port)
+        deployer.export(export, port)
     else:
-        serve(choose_ports(port, every, find_drives), lambda name: job.deploy(name, uf2))
+        deployer.deploy(port, every, uf2)

@@ -12,13 +12,13 @@ def init(
     ] = None,
 ) -> None:
     """Write robot.toml, and show how to wire the robot."""
-    from stopline_host.config import load_robot, parse_robot, write_robot
+    from stopline_host.commands.interview import interview
+    from stopline_host.config import load_robot, write_robot
     from stopline_host.config.file import DEFAULT_PATH
-    from stopline_host.config.interview import interview
     from stopline_host.config.wiring import wiring_table
 
     if not DEFAULT_PATH.exists():
-        config = parse_robot(interview(robot))
+        config = interview(robot)
         write_robot(DEFAULT_PATH, config)
         print(f"Wrote {DEFAULT_PATH}. If your pins differ, edit it and run `stopline init` again.")
     elif robot:

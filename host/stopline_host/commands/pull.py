@@ -15,12 +15,12 @@ def pull(
     every: Every = False,
 ) -> None:
     """Download the board's runs."""
-    from stopline_host.board import connect
-    from stopline_host.board.console import choose_ports, progress_bar, serve
     from stopline_host.board.pull import describe_pull, lacks_room, pull_runs
+    from stopline_host.commands.console import progress_bar, serve
+    from stopline_host.commands.ports import choose_ports, reach
 
     def pull_from(name: str) -> None:
-        with connect(name) as board, progress_bar("Downloading") as progress:
+        with reach(name) as board, progress_bar("Downloading") as progress:
             pulled = pull_runs(board, out, delete, progress)
             full = lacks_room(board)
         print(f"Board {board.id} on {name}: {describe_pull(pulled, delete)}")

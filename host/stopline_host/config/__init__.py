@@ -2,6 +2,7 @@
 
 from stopline_host.config.file import (
     KITS,
+    change_robot,
     edit_robot,
     kit_table,
     load_robot,
@@ -16,6 +17,7 @@ __all__ = [
     "KITS",
     "RobotConfig",
     "brake_file",
+    "change_robot",
     "edit_robot",
     "kit_table",
     "load_robot",

@@ -1,19 +1,22 @@
 """Read, write and edit robot.toml."""
 
 import copy
-import difflib
 import json
 import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import tomlkit
 from pydantic import ValidationError
 
-from stopline_host.config.schema import FORMAT, RobotConfig, Table
+from stopline_host.config.mistakes import explain, explain_syntax
+from stopline_host.config.parts import unsupported
+from stopline_host.config.schema import FORMAT, RobotConfig
+from stopline_host.config.tables import Table, table_in
 from stopline_host.errors import StoplineError
 from stopline_host.files import write_whole
 from stopline_host.text import read_text
@@ -27,8 +30,17 @@ KITS = tuple(_KITS)
 def kit_table(name: str) -> dict[str, Any]:
     """A built-in kit's keys, free to change before `parse_robot`."""
     if name not in KITS:
-        raise StoplineError(f"there is no kit named {name!r}; the kits are {', '.join(KITS)}")
-    return {"kit": name, **copy.deepcopy(_KITS[name])}
+        unknown = f"there is no kit named {name!r}; the kits are {', '.join(KITS)}"
+        raise StoplineError(unsupported(name) or unknown)
+    keys = {key: value for key, value in _KITS[name].items() if key != "printed"}
+    return {"kit": name, **copy.deepcopy(keys)}
+
+
+def kit_labels(config: RobotConfig) -> dict[str, Any]:
+    """What is printed on the kit's bridge, if the robot still has that bridge."""
+    kit = _KITS.get(config.kit)
+    same = kit and kit["motors"]["bridge"] == config.motors.bridge
+    return dict(kit.get("printed", {})) if kit and same else {}
 
 
 def robot_path(kit_or_file: str | Path | None) -> Path | None:
@@ -50,33 +62,63 @@ def parse_robot(table: Mapping[str, Any], source: str | Path = DEFAULT_PATH) -> 
     try:
         return RobotConfig.model_validate(table)
     except ValidationError as error:
-        raise StoplineError(f"{source}: {_explain(error)}") from None
+        raise StoplineError(f"{source}: {explain(error, table)}") from None
 
 
 def write_robot(path: Path, config: RobotConfig) -> None:
     """Write a file in which every key has its comment, and unused keys are commented out."""
-    _write(path, "\n".join(_lines(config, "")) + "\n")
+    _write(path, _text_of(config))
 
 
 def edit_robot(path: Path, changes: Mapping[str, Any]) -> RobotConfig:
     """Set dotted keys, keeping the user's comments and layout. A bad change writes nothing."""
     text = _read(path)
     _parse_text(text, path)
-    document = tomlkit.parse(text)
-    for dotted, value in changes.items():
-        *tables, key = dotted.split(".")
-        table: Any = document
-        for name in tables:
-            table = table.setdefault(name, {})
-        table[key] = value
-    text = tomlkit.dumps(document)
+    text = _changed(text, changes)
     config = _parse_text(text, path)
     _write(path, text)
     return config
 
 
+def change_robot(config: RobotConfig, changes: Mapping[str, Any], source: str) -> RobotConfig:
+    """The robot that `edit_robot` would make of this one. `source` is blamed for a bad change."""
+    return _parse_text(_changed(_text_of(config), changes), source)
+
+
+def _changed(text: str, changes: Mapping[str, Any]) -> str:
+    """A value of None removes its key. `range.left.echo` is a key of the sensor named "left"."""
+    for dotted, value in changes.items():
+        *tables, key = dotted.split(".")
+        table: Any = (document := tomlkit.parse(text))
+        for name in tables:
+            if isinstance(table, list):
+                table = next(sensor for sensor in table if sensor.get("name", "front") == name)
+            else:
+                table = table.setdefault(name, {})
+        if isinstance(table, list):
+            (table,) = table
+        if value is not None:
+            table[key] = value
+            text = _in_its_place(text, key, value, document)
+        elif table.pop(key, None) is not None:
+            text = tomlkit.dumps(document)
+    return text
+
+
+def _in_its_place(text: str, key: str, value: object, document: tomlkit.TOMLDocument) -> str:
+    """The document's text, with the new key on the line that was kept for it, if there is one."""
+    for blank in re.finditer(rf"(?m)^# {re.escape(key)} = *(?=#|$)", text):
+        filled = f"{text[: blank.start()]}{_setting(key, value):<26} {text[blank.end() :]}"
+        with suppress(tomllib.TOMLDecodeError):
+            if tomllib.loads(filled) == document.unwrap():
+                return filled
+    return tomlkit.dumps(document)
+
+
 def _read(path: Path) -> str:
     if not path.exists():
+        if not path.suffix and (refusal := unsupported(path.name)):
+            raise StoplineError(refusal)
         raise StoplineError(
             f"there is no file or kit named {str(path)!r}; run `stopline init`, "
             f"or give --robot a file or one of {', '.join(KITS)}"
@@ -88,58 +130,19 @@ def _write(path: Path, text: str) -> None:
     write_whole(path, text.replace("\n", os.linesep).encode())
 
 
-def _parse_text(text: str, path: Path) -> RobotConfig:
+def _parse_text(text: str, path: str | Path) -> RobotConfig:
     try:
         return parse_robot(tomllib.loads(text), path)
     except tomllib.TOMLDecodeError as error:
-        number = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(number[1]) - 1 if number else -1]
-        raise StoplineError(
-            f"{path}: {error} in {line!r:.50}; write each key once, like left = [6, 7], "
-            'sensor = "hc-sr04", margin_m = 0.2 or left_reversed = true'
-        ) from None
+        raise StoplineError(f"{path}: {explain_syntax(error, text)}") from None
 
 
-def _table_in(annotation: Any) -> type[Table] | None:
-    kinds = (annotation, *get_args(annotation))
-    return next((k for k in kinds if isinstance(k, type) and issubclass(k, Table)), None)
+def _text_of(config: RobotConfig) -> str:
+    return "\n".join(_lines(config, "")) + "\n"
 
 
-def _keys(table: type[Table], prefix: str = "") -> Iterator[str]:
-    for name, field in table.model_fields.items():
-        name = field.alias or name
-        yield prefix + name
-        if inner := _table_in(field.annotation):
-            yield from _keys(inner, f"{name}.")
-
-
-def _explain(error: ValidationError) -> str:
-    # A misspelt key also shows up as a missing one; the misspelling is the cause.
-    problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-    parts = [part for part in problem["loc"] if isinstance(part, str)]
-    key = ".".join(parts)
-    if problem["type"] == "extra_forbidden":
-        return f"unknown key {key!r}; {_suggest(parts)}"
-    if problem["type"] == "missing":
-        return f"{key} is missing; add it (`stopline init` writes every key)"
-    if problem["type"] == "value_error":
-        return f"{key}: {problem['ctx']['error']}".removeprefix(": ")
-    if parts[0] in ("button", "led"):
-        built_in = RobotConfig.model_fields[parts[0]].default
-        return f'{parts[0]} is {problem["input"]!r}; give a GPIO number, "{built_in}" or "none"'
-    expected = problem["msg"].replace("Input should", "it should").split(" or instance of")[0]
-    return f"{key} is {problem['input']!r:.40}; {expected.replace('dictionary', '[table]')}"
-
-
-def _suggest(parts: list[str]) -> str:
-    *tables, name = parts
-    known = [key.rpartition(".") for key in _keys(RobotConfig)]
-    here = [last for table, _, last in known if table == "".join(tables[:1])]
-    homes = [table for table, _, last in known if last == name]
-    if homes:
-        return f"move it under [{homes[0]}]" if homes[0] else "move it above the first [table]"
-    close = difflib.get_close_matches(name.lower(), here, n=1)
-    return f"did you mean {close[0]!r}?" if close else f"the keys there are {', '.join(here)}"
+def _setting(key: str, value: object) -> str:
+    return tomlkit.dumps({key: value}).strip()
 
 
 def _lines(table: Table | type[Table], name: str) -> Iterator[str]:
@@ -150,10 +153,12 @@ def _lines(table: Table | type[Table], name: str) -> Iterator[str]:
         yield f"# [{name}]" if table is kind else f"[{name}]"
     for key, field in kind.model_fields.items():
         value = getattr(table, key, None)
-        inner = _table_in(field.annotation)
+        inner = table_in(field.annotation)
         if inner and isinstance(value, dict):
             for board_id, figures in value.items():
                 yield from ("", *_lines(figures, f"{key}.{json.dumps(board_id)}"))
+        elif isinstance(value, dict):
+            yield from ("", tomlkit.dumps({key: value}).strip()) if value else ()
         elif inner and isinstance(value, list):
             heading = f"[{field.alias}]" if len(value) > 1 else str(field.alias)
             for each in value:
@@ -162,6 +167,6 @@ def _lines(table: Table | type[Table], name: str) -> Iterator[str]:
             yield from ("", *_lines(inner if value is None else value, key))
         else:
             shown = field.default if value is None and not field.is_required() else value
-            setting = f"{key} =" if shown is None else tomlkit.dumps({key: shown}).strip()
+            setting = f"{key} =" if shown is None else _setting(key, shown)
             setting = f"# {setting}" if value is None else setting
             yield f"{setting:<26} # {field.description}" if field.description else setting

@@ -23,11 +23,14 @@ def settings_document(
     shadow: bool = False,
 ) -> dict[str, Any]:
     """Everything that one board needs to know. Each run's header embeds it."""
+    neuron = config.with_threshold(neuron)
     profile, rule = config.profile_for(board_id, shadow), config.stop_rule()
     return {
         "format": 1,
         "release": version("stopline"),
+        "name": config.names.get(board_id or "", config.name),
         "kit": config.kit,
+        "deployed": None,  # the day, once these are on a board
         "core_version": core.VERSION,
         "params": fold(profile, neuron, rule),
         "profile": asdict(profile),

@@ -1,27 +1,15 @@
-"""From what was seen of a part to the name of its fault, and the fix. Nothing here does I/O."""
+"""From what was seen of the wheels or the bumper to the name of a fault, and its fix."""
 
-from collections import Counter
-from dataclasses import dataclass, field
-from itertools import pairwise
-from statistics import median
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from stopline import codes
 from stopline_host.config import RobotConfig
+from stopline_host.workshop.finding import Finding
 
 SIDES = ("left", "right")
-Reading = tuple[int, int, int]  # ms, status, mm
 Sharper = Literal["brake", "opposite", "same"]
 
-_NEAR_WALL_M, _FAR_WALL_M = 0.25, 4.0  # for a wall asked to be at 1 m
 _TURNED_COUNTS = 4  # a quadrature encoder with one dead channel stays within 2
-
-
-@dataclass(frozen=True)
-class Finding:
-    verdict: Literal["ok", "note", "FAULT"]
-    text: str
-    changes: dict[str, Any] = field(default_factory=dict)  # to robot.toml, by dotted key
 
 
 @dataclass(frozen=True)
@@ -39,75 +27,6 @@ def turned(counts: int) -> bool:
 
 def gpios(pins: list[int]) -> str:
     return "GPIO " + ", ".join(map(str, pins))
-
-
-def too_near(readings: list[Reading]) -> bool:
-    seen = (codes.VALID, codes.NEAR)
-    near = sum(status in seen and mm < 1000 * _NEAR_WALL_M for _, status, mm in readings)
-    return near > len(readings) / 2
-
-
-def judge_readings(config: RobotConfig, readings: list[Reading], period_s: float) -> Finding:
-    """A sensor that answers, while it faces a wall."""
-    name = config.front.sensor
-    statuses = Counter(status for _, status, _ in readings)
-    if statuses[codes.FAULT] > len(readings) / 10:
-        return Finding(
-            "FAULT",
-            f"range sensor unreliable: {statuses[codes.FAULT]} of {len(readings)} readings "
-            f"failed. Reseat the {name}'s wires, check its supply, and keep it out of the sun.",
-        )
-    if statuses[codes.VALID] <= len(readings) / 2:
-        covered = statuses[codes.NEAR] > statuses[codes.CLEAR]
-        seen = "something too close to measure" if covered else "nothing"
-        return Finding(
-            "FAULT",
-            f"range sensor does not see the wall: the {name} answers, but sees {seen}. "
-            "Aim it squarely at the wall, and clear any film or wires from its face.",
-        )
-    times_ms = [ms for ms, status, _ in readings if status != codes.FAULT]
-    gaps_s = [(later - earlier) / 1000 for earlier, later in pairwise(times_ms)] or [1.0]
-    mean_s = sum(gaps_s) / len(gaps_s)
-    if mean_s > 1.25 * period_s:
-        slow_s = round(max(gaps_s), 3)
-        return Finding(
-            "FAULT",
-            f"range sensor slow: {1 / mean_s:.0f} readings a second, where {1 / period_s:.0f} "
-            "are expected. Reseat its wires; if that is its true rate, change the setting.",
-            {"profile.sensor_period_s": slow_s},
-        )
-    range_m = median(mm for _, status, mm in readings if status == codes.VALID) / 1000
-    if not _NEAR_WALL_M <= range_m <= _FAR_WALL_M:
-        return Finding(
-            "FAULT",
-            f"range sensor reads too {'far' if range_m > _FAR_WALL_M else 'near'}: "
-            f"{range_m:.2f} m. Aim it squarely at the wall, with nothing in between.",
-        )
-    return Finding(
-        "ok", f"range sensor: {name}, {1 / mean_s:.0f} readings a second, wall at {range_m:.2f} m"
-    )
-
-
-def judge_silence(config: RobotConfig, crossed: bool) -> Finding:
-    """A sensor that gave no good reading."""
-    wires = config.front
-    (first, first_gpio), (second, second_gpio) = list(wires.pins().items())[:2]
-    names = {"tx": "RX", "rx": "TX"}  # as printed on the sensor
-    route = (
-        f"the {wires.sensor}'s {names.get(first, first.upper())} goes to GPIO {first_gpio}, "
-        f"and its {names.get(second, second.upper())} to GPIO {second_gpio}"
-    )
-    if not crossed:
-        return Finding(
-            "FAULT", f"range sensor silent. Check its power and ground, and that {route}."
-        )
-    # Any GPIO serves a sonar, but a UART's or an I2C bus's pins are fixed.
-    changes = {f"range.{first}": second_gpio, f"range.{second}": first_gpio}
-    return Finding(
-        "FAULT",
-        f"{first} and {second} swapped. Exchange the two wires, so that {route}.",
-        changes if wires.sensor == "hc-sr04" else {},
-    )
 
 
 def judge_motors(config: RobotConfig, turns: dict[str, Turn]) -> list[Finding]:

@@ -1,31 +1,12 @@
 """The robot.toml that belongs to a connected board."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
 from subprocess import list2cmdline
-from typing import Any
 
 from stopline_host.board import Board
-from stopline_host.config import KITS, RobotConfig, edit_robot, load_robot, robot_path, write_robot
+from stopline_host.config import KITS, load_robot, robot_path
 from stopline_host.config.file import DEFAULT_PATH
+from stopline_host.config.robot_file import RobotFile
 from stopline_host.errors import StoplineError
-
-
-@dataclass(frozen=True)
-class RobotFile:
-    config: RobotConfig
-    path: Path  # for a kit, it does not exist until there is something to write
-
-    @property
-    def deploy_command(self) -> str:
-        robot = "" if self.path == DEFAULT_PATH else f" --robot {list2cmdline([self.path])}"
-        return f"`stopline deploy{robot}`"
-
-    def change(self, changes: Mapping[str, Any]) -> RobotConfig:
-        if not self.path.exists():
-            write_robot(self.path, self.config)
-        return edit_robot(self.path, changes)
 
 
 def find_robot_file(board: Board, kit_or_file: str | None) -> RobotFile:

@@ -1,29 +1,12 @@
-"""What `deploy` and `pull` share at the terminal."""
+"""Questions, menus and progress at the terminal."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import typer
 
-from stopline_host.board.ports import find_ports, is_sim, no_board, only
 from stopline_host.errors import StoplineError
-
-
-def choose_ports(
-    port: str | None, every: bool, drives: Callable[[], list[str]] = list
-) -> list[str]:
-    """The ports that --port and --all mean."""
-    if every and port and is_sim(port):
-        from stopline_host.sim.port import known
-
-        return known() or [port]
-    if every and port:
-        raise StoplineError("--all means every board, and --port only one; leave one of them out")
-    ports = [port] if port else find_ports() + drives()
-    if not ports:
-        raise no_board()
-    return ports if every else [only(ports)]
 
 
 def serve(ports: list[str], job: Callable[[str], None]) -> None:
@@ -42,6 +25,19 @@ def serve(ports: list[str], job: Callable[[str], None]) -> None:
             f"{len(failed)} of {len(ports)} boards failed ({', '.join(failed)}); "
             "see to those, and repeat the command"
         )
+
+
+def choose(question: str, choices: Iterable[str], ask: Callable[[], str], enter: str = "") -> str:
+    """Show a numbered menu, and ask until the reply is a choice's number or its words.
+
+    An empty reply means `enter`, if that is a choice.
+    """
+    numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
+    print(question, *(f"  {number}  {choice}" for number, choice in numbered.items()), sep="\n")
+    while True:
+        reply = " ".join(ask().lower().rstrip(". ").split()) or enter
+        if (reply := numbered.get(reply, reply)) in numbered.values():
+            return reply
 
 
 def ask(question: str) -> bool:
