@@ -129,6 +129,7 @@ def test_line_numbers_hold_after_blank_and_broken_lines(read):
         ("", "empty"),
         ("time_s,distance_m\n", "no rows"),
         ("Dear diary,\nthe robot hit the cat.\n", "no rows"),
+        ('[\n{"time_s": 1},\n]', "JSON is broken: .* line"),
         ("PK\x03\x04 1,2", "save the sheet as CSV"),
         (f"Run one\nDistance (mm): {list(range(20))}\n", "prose"),
         ("time_ms;distance_mm\n0;1,234\n100;1,100\n", "line 2: 1,234 could have decimals"),
@@ -161,3 +162,9 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
 def test_millimetres_with_three_decimals_are_read_where_thousands_would_be_absurd(read):
     table = read("time_ms\tdistance_mm\n0\t523.412\n100\t498.007\n200\t47.250\n")
     assert table.distance_m == pytest.approx([0.523412, 0.498007, 0.04725])
+
+
+def test_a_typeset_minus_sign_is_read(read):
+    lines = [f"{2.5 - n * 0.17:.2f},{n / 7 - 0.3:.2f},no" for n in range(12)]
+    text = "\n".join(["distance_m,closing_mps,label", *lines]).replace("-", "\N{MINUS SIGN}")
+    assert read(text).closing_mps[0] == -0.3

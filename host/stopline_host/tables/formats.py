@@ -5,18 +5,15 @@ import io
 import json
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
 from stopline_host.errors import StoplineError
+from stopline_host.text import decoded
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".log", ".jsonl", ".xlsx", ".xls", ".ods")
 LIMIT_MB = 250
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\0\ufeff\u200b]")
 
@@ -27,15 +24,15 @@ def text_of(path: Path, notes: list[str]) -> str:
     data = path.read_bytes()
     if data.startswith(_WORKBOOK_SIGNATURES):
         return _as_csv(_longest_sheet(data, notes))
-    # A capture may open with line noise, so no text is too messy, and Latin-1 takes any byte.
-    text = str(charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=100).best())
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = decoded(data)
     if any(code in text for code in "\x1b\0\ufeff\u200b"):
         text = _TERMINAL_CODES.sub("", text)
-    if re.match(r"\s*[\[{]", text):
-        with suppress(ValueError, RecursionError):  # a printed line may begin with a bracket too
+    if opening := re.match(r"\s*[\[{](\s*\n)?", text):
+        try:
             return _as_csv(_json_rows(json.loads(text), notes))
+        except (ValueError, RecursionError) as error:
+            if opening[1]:  # with more on its line, a bracket may just begin a printed reading
+                raise StoplineError(f"this JSON is broken: {error}") from None
     return text
 
 
