@@ -168,6 +168,13 @@ def test_names_of_things_are_no_labels_and_none_is_offered_as_stop(read):
     assert read(text, "label=none").label is None
 
 
+def test_a_clock_of_two_parts_may_end_in_seconds_or_in_minutes(read):
+    text = "Time,distance_m\n08:00,2\n08:01,1\n"
+    with pytest.raises(StoplineError, match=r"time=Time:UNIT \(UNIT may be s or min"):
+        read(text)
+    assert [read(text, f"time=Time:{unit}").time_s[1] for unit in ("s", "min")] == [1, 60]
+
+
 def test_negative_gaps_and_unused_speeds_are_named():
     notes = " ".join(read_table(CASES / "gap_below_zero.csv", ["distance=spacing_m"]).notes)
     assert "13 negative distances" in notes

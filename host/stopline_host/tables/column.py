@@ -26,10 +26,16 @@ class Column:
     def holds_clock(self) -> bool:
         return 2 * sum(map(cells.is_clock, self.samples)) > len(self.samples)
 
+    @property
+    def holds_short_clock(self) -> bool:
+        """08:15 may be minutes and seconds, or hours and minutes."""
+        is_long = any(re.search(r":\d\d[:.,]", cell) for cell in self.samples)
+        return self.holds_clock and not is_long
+
     def fits(self, role: str) -> bool:
         """Whether the column states a unit that this role can have, if it needs one."""
         if role == "time" and self.holds_clock:
-            return True
+            return not self.holds_short_clock or self.unit in ("s", "min")
         if role == "status":  # a sensor's own status codes mean something else
             return bool(self.samples) and {*map(cells.word, self.samples)} <= cells.STATUSES.keys()
         return role not in UNITS_OF or self.unit in UNITS_OF[role]

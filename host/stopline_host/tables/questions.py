@@ -51,6 +51,7 @@ class UnclearTableError(StoplineError):
 
 def offer(cause: str, role: str, column: Column, layout: Layout) -> Question:
     units = [] if column.fits(role) else believable_units(role, layout.numbers(column))
+    units = ["s", "min"] if units and column.holds_short_clock else units
     return Question(cause, role, column, name_for(column, layout), units)
 
 
@@ -86,6 +87,6 @@ def worded(*questions: Question, verb: str = "add") -> str:
 def _described(column: Column, layout: Layout) -> str:
     numbers = layout.numbers(column)
     span = f"{min(numbers):.10g} to {max(numbers):.10g}, " if numbers else ""
-    first = ascii(", ".join(cell.strip()[:24] for cell in column.samples[:4]))[1:-1]
+    first = repr(", ".join(cell.strip()[:24] for cell in column.samples[:4]))[1:-1]
     values = re.sub(r"(\.\d{3})\d+", r"\1", f"{span}begins {first}" if first else "empty")
     return f"  {column.index + 1}{f' {column.title}' * bool(column.header)}: {values}"

@@ -87,7 +87,7 @@ def _named(role: str, columns: list[Column]) -> list[Column]:
         named = [c for c in named if c.header != "stop_needed"]  # our export's, not the user's
     if role == "time":  # a board's own counter is finer than the computer's clock beside it
         counters = [column for column in named if not column.holds_clock]
-        return counters or named or [column for column in columns if column.holds_clock][:1]
+        return counters or named or [c for c in columns if c.holds_clock and c.fits(role)][:1]
     if role == "prediction":  # the calls that were made, rather than the scores behind them
         calls = [c for c in named if {cells.rough_number(s, ".") for s in c.samples} <= {0, 1}]
         return calls or named
@@ -120,6 +120,8 @@ def _lacking(roles: set[str], spare: list[Column], layout: Layout) -> list[str]:
 
 def _question(role: str, spare: list[Column], layout: Layout) -> Question:
     found = _evident(role, spare, layout)
+    if role == "time" and not found and (short := [c for c in spare if c.holds_short_clock]):
+        return offer(f"{short[0].title} may end in seconds or minutes", role, short[0], layout)
     if len(found) == 1:
         is_named = role_of(found[0].header) == role
         cause = f"{found[0].title} has no unit" if is_named else f"no column is named {role}"

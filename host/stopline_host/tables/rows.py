@@ -139,7 +139,8 @@ def _parser(role: str, column: Column, runs: dict[str, int]) -> Parser:
     if role == "events":
         return lambda cell: sum({cells.EVENTS.get(cells.word(w), 0) for w in cell.split("&")})
     if role == "time" and column.holds_clock:
-        return cells.clock_s
+        step_s = cells.SECONDS[column.unit] if column.holds_short_clock else 1
+        return lambda cell: max(cells.UNREADABLE, step_s * cells.clock_s(cell))
     number = partial(
         cells.quantity,
         decimal_mark=column.decimal_mark,

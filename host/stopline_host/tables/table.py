@@ -229,7 +229,7 @@ def _complaint(role: str, column: Column, lines: NDArray[np.int32], layout: Layo
         fix += ", or a probability from 0 to 1" * (role == "prediction")
         words = ", ".join(map(repr, list(dict.fromkeys(map(cells.plain, column.samples)))[:6]))
         fix += (
-            f"; if one WORD (of {words}) means {'TEST' if role == 'split' else 'stop'}, add "
+            f"; if one WORD (such as {words}) means {'TEST' if role == 'split' else 'stop'}, add "
             f"--column {role}={name_for(column, layout)}:WORD, or to leave the column out, "
             f"--column {role}=none"
         )
