@@ -43,6 +43,7 @@ FORMS = {
     "units in a row": "Time,Distance\n(ms),(cm)\n" + rows("{ms},{cm}"),
     "units in the cells": "Time,Distance\n" + rows("{ms} ms,{cm} cm"),
     "camel case": "millis,distanceMm\n" + rows("{ms},{mm}"),
+    "a sensor's own capitals": "millis,ToF (mm)\n" + rows("{ms},{mm}"),
     "trailing separators": "time_s,distance_m\n" + rows("{t},{d},") + ",,\n,,\n",
     "an index and remarks": ",time_s,distance_m,remark\n" + rows('7,{t},{d},"so, far"'),
     "a line break in a remark": "time_s,distance_m,remark\n" + rows('{t},{d},"a\nb"'),

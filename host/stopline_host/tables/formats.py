@@ -23,7 +23,9 @@ def text_of(path: Path, notes: list[str]) -> str:
         raise StoplineError(f"the file is over the limit of {LIMIT_MB} MB; split it into parts")
     data = path.read_bytes()
     if data.startswith(_WORKBOOK_SIGNATURES):
-        return _as_csv(_longest_sheet(data, notes))
+        rows = _longest_sheet(data, notes)
+        is_pasted = all(len(row) == 1 for row in rows)  # whole lines, all in the first column
+        return "\n".join(str(row[0]) for row in rows) if is_pasted else _as_csv(rows)
     text = decoded(data)
     if any(code in text for code in "\x1b\0\ufeff\u200b"):
         text = _TERMINAL_CODES.sub("", text)

@@ -70,6 +70,7 @@ def field_of(header: str) -> str:
 @lru_cache(1 << 12)
 def split_header(header: str) -> tuple[str, str]:
     """('distance', 'mm') from Distance (mm), distance_mm, distanceMm and the like."""
+    header = header.replace("ToF", "Tof").replace("LiDAR", "Lidar")
     words = re.findall(r"[^\W_]+|%", cells.plain(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)))
     if words[-2:-1] == ["per"]:
         del words[-2]
