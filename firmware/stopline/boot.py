@@ -1,6 +1,8 @@
 # Imported by /boot.py, the only file that runs after every kind of reset. A soft reset freezes
 # each PWM pin where it was, and leaves the watchdog counting. This needs no settings, and must
 # not raise: the user's own boot.py follows it.
+from time import ticks_ms
+
 from machine import Pin
 
 braked = False
@@ -13,6 +15,7 @@ try:
     del lines  # it holds a buffer of 1 KiB
 except (OSError, ValueError):
     braked = False
+braked_at_ms = ticks_ms()  # `stopline check` reads this, and after_watchdog
 
 # After the pins, as imports take milliseconds.
 from .rp2 import sleep, watchdog  # noqa: E402, F401
@@ -20,6 +23,7 @@ from .rp2.flash import flash  # noqa: E402
 
 if watchdog.runs():
     watchdog.stop()
+after_watchdog = watchdog.caused_reset()
 try:
     flash.mount()
 except OSError:

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from io import TextIOWrapper
 from typing import TYPE_CHECKING, Annotated
 
 from stopline_host.errors import StoplineError
@@ -57,6 +58,8 @@ def build_app(verbs: tuple[str, ...] = VERBS) -> "Typer":
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        sys.stdout.reconfigure(errors="backslashreplace")  # a robot's name may be in any script
     chosen = tuple(verb for verb in sys.argv[1:2] if verb in VERBS)
     try:
         build_app(chosen or VERBS)(prog_name="stopline")

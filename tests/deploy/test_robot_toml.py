@@ -191,9 +191,10 @@ def test_a_file_reads_the_same_however_it_was_saved(path, encoding, newline):
         (b"", "motors is missing"),
         (b"[rule]\nmargin_m = 0,2\n", "line 2.*margin_m = 0,2"),
         (b"[range]\necho = 3\n[[range]]\n", r"write \[\[range\]\] above every one"),
+        ("[rule]\nmargin_m =\u00a00.2\n".encode(), "has a no-break space"),
         (b"# filler\n" * 40_000, "is over 256 KiB"),
     ],
-    ids=["empty", "decimal comma", "one [range] too", "huge"],
+    ids=["empty", "decimal comma", "one [range] too", "pasted", "huge"],
 )
 def test_an_unreadable_file_is_refused_with_its_cause(path, data, message):
     path.write_bytes(data)

@@ -1,12 +1,15 @@
 """`stopline check`, in a terminal, on real MicroPython."""
 
 import itertools
+import json
 import re
 from pathlib import Path
 
 import pytest
 
 from stopline import codes
+from stopline_host.board.image import BOOT, BRAKE, MAIN, SETTINGS
+from stopline_host.commands.ports import reach
 from stopline_host.config import load_robot
 from stopline_host.sim.port import SimRobot, configure
 from stopline_host.workshop import diagnosis
@@ -74,7 +77,16 @@ def test_a_robot_that_is_wired_right_passes(workbench, kit):
     status, faults, screen = check()
     assert (status, faults) == (0, [])
     assert re.search(r"readings a second, wall at (0\.9|1\.0)", screen)
-    assert "ok    brake" in screen
+    assert re.findall(r"^ok +(brake|step|tick|flash|watchdog):", screen, re.M) == [
+        "brake", "step", "tick", "flash", "watchdog"
+    ]  # fmt: skip
+    (saved,) = Path().glob("check-*.json")
+    report = json.loads(saved.read_text())
+    assert report["board"]["settings"]["kit"] == kit["kit"]
+    assert report["findings"][-1]["figures"]["brakes_back_ms"] < 250
+    with reach("sim") as board:
+        files = {path for path, size in board.sizes("/", deep=True).items() if size is not None}
+    assert {path for path in files if not path.endswith(".mpy")} == {BOOT, MAIN, SETTINGS, BRAKE}
 
 
 @pytest.mark.parametrize(("name", "kit", "changes"), MENDED_BY_A_SETTING + MENDED_BY_HAND)

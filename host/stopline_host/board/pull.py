@@ -59,8 +59,7 @@ def pull_runs(
 
 def lacks_room(board: Board) -> bool:
     """Whether the recorder is leaving driving out. A run with no file cannot say so itself."""
-    block_bytes, _, _, free_blocks, *_ = board.evaluate("tuple(os.statvfs('/'))")
-    return bool(block_bytes * free_blocks < QUIET_NEEDS_BYTES)
+    return board.free_bytes() < QUIET_NEEDS_BYTES
 
 
 def describe_pull(pulled: list[Pulled], deleted: bool) -> str:

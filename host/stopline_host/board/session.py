@@ -29,7 +29,7 @@ Progress = Callable[[int], None]  # told of each further count of bytes
 PATIENCE_S = 6.0  # for a running program to brake, save its log and end
 
 _BANNER = b"raw REPL; CTRL-B to exit\r\n"
-_UP = b"42 up\r\n\x04\x04>"
+_UP = b"42 up\r\n\x04\x04"
 _CHUNK_BYTES = 3072
 
 _IDENTIFY = """\
@@ -69,12 +69,16 @@ def fingerprint(data: bytes) -> Fingerprint:
 class Board:
     """A board waiting at the raw REPL, with no program running."""
 
-    def __init__(self, transport: Transport, port: str, patience_s: float = PATIENCE_S) -> None:
+    def __init__(
+        self, transport: Transport, port: str, patience_s: float = PATIENCE_S, reset: bool = True
+    ) -> None:
+        """Without `reset`, only run() and evaluate() work until soft_reset() is called."""
         self.transport = transport
         self.port = port
         self.silence_s = transport.serial.timeout = max(SILENCE_S, patience_s)
         self._interrupt(patience_s)
-        self.soft_reset()
+        if reset:
+            self.soft_reset()
 
     def soft_reset(self) -> None:
         """Forget all imports. From the raw REPL this runs boot.py, but not main.py."""
@@ -181,6 +185,10 @@ class Board:
     def sizes(self, folder: str, deep: bool = False) -> dict[str, int | None]:
         """The size of each entry in a folder, by path; None for a folder."""
         return dict(self.evaluate(f"_walk({folder.rstrip('/')!r}, {deep})"))
+
+    def free_bytes(self) -> int:
+        block_bytes, _, _, free_blocks, *_ = self.evaluate("tuple(os.statvfs('/'))")
+        return int(block_bytes * free_blocks)
 
     def fingerprints(self, paths: list[str]) -> dict[str, Fingerprint]:
         return dict(zip(paths, self.evaluate(f"[_scan(p) for p in {paths!r}]"), strict=True))

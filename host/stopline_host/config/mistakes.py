@@ -3,6 +3,7 @@
 import difflib
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -26,6 +27,9 @@ def explain_syntax(error: tomllib.TOMLDecodeError, text: str) -> str:
     line = text.split("\n")[int(number[1]) - 1 if number else -1]
     if re.match(r"\s*\[+\s*range\s*\]", line):
         return f"{error}; with several sensors, write [[range]] above every one, the first too"
+    if pasted := re.search("[\u00a0\u2018\u2019\u201c\u201d\u2212]", line.partition("#")[0]):
+        character = unicodedata.name(pasted[0]).lower()
+        return f"{error}: that line has a {character}, as pasted text may; type it afresh"
     return (
         f"{error} in {line!r:.50}; write each key once, like left = [6, 7], "
         'sensor = "hc-sr04", margin_m = 0.2 or left_reversed = true'

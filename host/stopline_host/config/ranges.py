@@ -1,6 +1,7 @@
 """The range sensors of robot.toml, and which of them can work together."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from itertools import combinations
 from typing import Annotated, Any, Self
@@ -57,6 +58,7 @@ class Range(Table):
     @field_validator("name")
     @classmethod
     def _is_a_plain_name(cls, name: str) -> str:
+        name = unicodedata.normalize("NFC", name)
         if not re.fullmatch(r"\w([\w -]{0,18}\w)?", name):
             raise ValueError(f'{name!r:.40} is no name; use up to 20 letters, like "front left"')
         return name

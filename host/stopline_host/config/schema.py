@@ -1,6 +1,7 @@
 """A whole robot.toml. Each description becomes that key's comment in a new file."""
 
 import math
+import re
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, cast
 
@@ -27,13 +28,13 @@ from stopline_host.profile import Profile
 FORMAT = 1
 
 
-def _printable(name: str) -> str:
-    if not (name.strip() and name.isprintable() and len(name) <= 40):
+def _on_one_line(name: str) -> str:
+    if not re.fullmatch(r"[^\x00-\x1f\x7f-\x9f]{1,40}", name.strip()):
         raise ValueError(f"{name!r:.50} is no name; use up to 40 characters, on one line")
     return name.strip()
 
 
-RobotName = Annotated[str, AfterValidator(_printable)]
+RobotName = Annotated[str, AfterValidator(_on_one_line)]
 
 
 class RobotConfig(Table):
