@@ -1,0 +1,22 @@
+# Why the motors do what they do: each is an index into codes.REASONS.
+from ..emitters import const
+
+R_CLEAR = const(0)
+R_IDLE = const(1)
+R_SPEED_LIMIT = const(2)
+R_NEURON = const(4)
+R_STOPPING_DISTANCE = const(5)
+R_TOO_CLOSE = const(6)
+R_ECHO_LOST = const(7)
+R_WAITING_FOR_SENSOR = const(8)
+R_SAVING_LOG = const(9)
+R_OVERDUE = const(10)
+R_SENSOR_FAULT = const(11)
+R_ENCODER_FAULT = const(12)
+R_STALL = const(13)
+R_WEAK_BRAKES = const(14)
+R_BUMP = const(15)
+R_STOP_BUTTON = const(16)
+R_LINK_LOST = const(17)
+R_WATCHDOG = const(18)
+R_PROGRAM_ERROR = const(19)

@@ -1,0 +1,186 @@
+# The controller's whole state is one array of signed integers, `s`. This file names its slots.
+#
+#   s[SPEED_MM_S]              a number about the robot
+#   s[sensor + PERIOD_MS]      a number about one sensor; `sensor` is where its slots begin
+#   s[thing + GAP_UM]          a number about one thing that a sensor has heard
+#   s[HELD + way]              a pair: `way` is AHEAD or BEHIND, and `wheel` is LEFT or RIGHT
+#
+# Duties are in percent. A cosine is in 256ths.
+from array import array
+
+from ..emitters import const
+
+VERSION = const(2)  # goes up whenever the same inputs could give another decision
+
+AHEAD = const(0)
+BEHIND = const(1)
+LEFT = const(0)
+RIGHT = const(1)
+NOTHING = const(-1)  # in place of a distance
+FAR_MM = const(30000)
+FASTEST_MM_S = const(15000)
+SLOW_FOR_MS = const(200)  # slowing outlasts its cause by this much
+
+# The inputs of a step, which the caller writes.
+NOW_MS = const(0)
+SENSOR = const(1)  # whose reading this is, counting from 0
+STATUS = const(2)
+RANGE_MM = const(3)
+LEFT_COUNTS = const(4)  # since the last step
+RIGHT_COUNTS = const(5)
+WANT_LEFT = const(6)
+WANT_RIGHT = const(7)
+EVENTS = const(8)
+CLOSE_UP_MM = const(9)  # the gap to end at, or NOTHING for the usual rule
+INPUTS = const(10)
+
+# Its outputs. A log keeps these too.
+REASON = const(10)
+LEFT_DUTY = const(11)  # two zero duties mean the brake
+RIGHT_DUTY = const(12)
+SAYS_STOP = const(13)  # the neuron's verdict on the most pressing thing in sight, which is:
+FED_SENSOR = const(14)
+FED_GAP_MM = const(15)  # NOTHING if there is none
+FED_CLOSING_MM_S = const(16)
+SPEED_MM_S = const(17)  # our own; without encoders, the most that it may be
+FIELDS = const(18)
+
+# The robot's parameters, which the host works out: see its fold.py.
+LINE_AT_REST = const(18)  # the neuron's line, in 256ths of a mm
+LINE_SLOPE = const(19)  # in 1/65536 s
+SHADOW = const(20)  # 1: the neuron is only logged
+ENCODER_CHANNELS = const(21)  # 0, 1 or 2
+UM_PER_COUNT = const(22)
+SMOOTH_MS = const(23)
+TRACK_MM = const(24)
+TOP_MM_S = const(25)
+SLOWEST_SHARE = const(26)  # the true speed is at least this many 256ths of SPEED_MM_S
+START_DUTY = const(27)
+CREEP_DUTY = const(28)
+MOTOR_LAG_MS = const(29)
+BRAKE_LAG_MS = const(30)
+DECEL_MM_S2 = const(31)
+MOST_DUTY = const(32)  # ahead, behind: what the sensors' reach allows
+MOST_MM_S = const(34)  # ahead, behind: likewise; 0 if no sensor looks that way
+END = const(36)  # where the last sensor's slots end; new_state() fills this in
+
+# What the robot keeps from one step to the next. A snapshot runs from here to the end.
+KEPT = const(37)
+THEN_MS = const(37)  # NOTHING before the first step
+DUTY = const(38)  # left, right: the last output
+MODEL = const(40)  # left, right: the speed that the duties suggest, in 16ths of a mm/s
+BACKWARD = const(42)  # left, right: 1 if last driven backward
+UNCOUNTED_MS = const(44)  # left, right: driven for this long without a count
+DOUBT_MS = const(46)  # left, right: the same, but driven hard enough that it must turn
+TRAVEL_UM = const(48)  # in this step
+TURN_MDEG = const(49)  # in this step, to the left, in thousandths of a degree
+TURNING = const(50)
+STILL = const(51)
+WANTED_MM_S = const(52)  # the speed that the request would lead to
+THREAT = const(53)  # ahead, behind: this step's reason to stop, or 0
+HELD = const(55)  # ahead, behind: the reason of a stop that has not been released
+SAFE_MS = const(57)  # ahead, behind: since the last threat
+ROOM_MM = const(59)  # ahead, behind: how far an arc may reach
+SLOW_MS = const(61)  # ahead, behind: how much longer to go slowly
+LIMIT = const(63)  # ahead, behind: the most duty that this step allows
+FED_SLACK_MM = const(65)  # how far outside the neuron's line the thing that it was fed is
+FED_WAY = const(66)  # the way that the robot is going, if a sensor looks there
+TRIM = const(67)  # duty that a close-up has found it needs, in 65536ths of a percent
+WAS_CLOSE_UP = const(68)
+BRAKE_ROOM_UM = const(69)  # what this stop may still take; 0 outside a stop
+LATCHED = const(70)  # the reason, or 0
+BUMPED = const(71)
+VETO = const(72)  # ahead, behind: a reason to refuse that way, which lasts only for this step
+FIRST_SENSOR = const(74)
+
+# A sensor's parameters.
+FACING_DEG = const(0)  # 0 is ahead, positive to the left
+FACING_COSINE = const(1)
+LEADS = const(2)  # 1 if no other looks more nearly its way
+PERIOD_MS = const(3)
+WARY_MS = const(4)  # silence that brakes
+DEAD_MS = const(5)  # silence that latches
+REACH_MM = const(6)
+BLIND_MM = const(7)
+NOISE_MM = const(8)
+WALK_MM_S = const(9)  # the fastest that a new thing may come nearer by itself
+MISS_COST = const(10)
+SURE_SCORE = const(11)
+IN_LANE_MM = const(12)  # a thing that leaves the beam nearer than this is in our path
+BESIDE_MM = const(13)  # a thing heard farther off than this is beside our path
+KEEP_MM = const(14)
+REACT_MS = const(15)
+CALM_MM_S = const(16)  # up to this speed, the neuron stops the robot before the guard must
+SENSOR_PARAMETERS = const(17)
+
+# What is kept about a sensor.
+DISTANCE_MM = const(17)  # of its nearest thing in sight, or NOTHING
+DISTANCE_CLOSING_MM_S = const(18)
+SILENT_MS = const(19)
+READINGS = const(20)  # since the start or a pause, up to ENOUGH
+STRAYS = const(21)  # echoes in a row that came from no thing that we are sure of
+GHOSTLY_MS = const(22)  # above 0 while a ghost is recent
+LAST_MM = const(23)
+SAME_MS = const(24)  # for how long, and over how much travel, the reading has not changed
+SAME_UM = const(25)
+SAME_DUTY = const(26)  # the request when that count began
+FIRST_THING = const(27)
+ENOUGH = const(3)
+
+# A thing.
+SCORE = const(0)  # 100 for each echo, less for each miss; 0 if this place is free
+SURE = const(1)
+GAP_UM = const(2)
+DRIFT_MM_S = const(3)  # how much faster it comes nearer than our own motion explains
+ECHOES = const(4)  # in the filter's memory
+LEEWAY_UM = const(5)  # how wrong our own travel since its last echo may be
+QUIET_MS = const(6)  # since its last echo
+MISSES = const(7)  # readings since its last echo
+INTERVAL = const(8)  # readings from one of its echoes to the next, in 16ths
+TURNED_MDEG = const(9)  # our turn since its last echo
+COSINE = const(10)  # of its bearing: 256 straight ahead, -256 behind
+HEARD_AT_MM = const(11)
+FARTHEST_MM = const(12)
+CROSSING_MS = const(13)  # for this much longer, it may be only crossing our path
+STILL_ECHOES = const(14)  # heard while we stand still
+STAYS = const(15)  # 1 if silence would not show that it has left
+LOST = const(16)  # 1 if it is silent, and remembered
+TOWARD = const(17)  # the share of our own speed that closes the gap, in 256ths
+THING_SIZE = const(18)
+
+SENSOR_SIZE = const(FIRST_THING + 4 * THING_SIZE)  # four things were enough in any room we tried
+
+
+def new_state(parameters: "list[int]") -> "array[int]":
+    # The robot's parameters come first, then each sensor's.
+    robots = END - FIELDS
+    sensors = (len(parameters) - robots) // SENSOR_PARAMETERS
+    s = array("i", bytes(4 * (FIRST_SENSOR + sensors * SENSOR_SIZE)))
+    for place in range(robots):
+        s[FIELDS + place] = parameters[place]
+    for place in range(sensors * SENSOR_PARAMETERS):
+        sensor = FIRST_SENSOR + place // SENSOR_PARAMETERS * SENSOR_SIZE
+        s[sensor + place % SENSOR_PARAMETERS] = parameters[robots + place]
+        s[sensor + DISTANCE_MM] = NOTHING
+    s[END] = len(s)
+    s[THEN_MS] = s[CLOSE_UP_MM] = s[WAS_CLOSE_UP] = s[FED_GAP_MM] = NOTHING
+    return s
+
+
+def distance_mm(s: "array[int]", number: int) -> "int | None":
+    # What the sensor with this number has in sight.
+    gap_mm = s[FIRST_SENSOR + number * SENSOR_SIZE + DISTANCE_MM]
+    return None if gap_mm == NOTHING else gap_mm
+
+
+def sensor_ahead(s: "array[int]") -> int:
+    # Where the slots begin of the sensor that gives the gap ahead: of those that look most nearly
+    # ahead, the one with the nearest thing in sight.
+    best, least_mm = FIRST_SENSOR, FAR_MM + 2
+    sensor = FIRST_SENSOR
+    while sensor < s[END]:
+        gap_mm = FAR_MM + 1 if s[sensor + DISTANCE_MM] == NOTHING else s[sensor + DISTANCE_MM]
+        if s[sensor + LEADS] and s[sensor + FACING_COSINE] > 0 and gap_mm < least_mm:
+            best, least_mm = sensor, gap_mm
+        sensor += SENSOR_SIZE
+    return best

@@ -1,0 +1,187 @@
+# Follows a few things for each sensor, through noise, ghosts and missed pings.
+#
+# An echo that agrees with a thing adds to its score. A reading that does not costs it a little:
+# fur and cloth answer only some pings, and the others hear what is behind. So a farther echo
+# erases nothing.
+from ..codes import CLEAR, NEAR
+from ..emitters import const, micropython, ptr32
+from .memory import after_echo, after_miss
+from .motion import cosine
+from .state import *
+
+_ECHO = const(100)
+_TRUSTED_ECHO = const(170)  # the first echo of a sensor that has given no recent ghost
+_STRAY_COST = const(70)  # an echo from nothing that we know of puts its neighbours in doubt too
+_MOST_SCORE = const(800)
+_GHOSTLY_MS = const(2000)
+_SAME_MM = const(40)  # on top of the sensor's noise, echoes this close are one thing
+_MOST_LEEWAY_UM = const(300000)
+_COAST_MS = const(400)  # for this long, a silent thing keeps its own speed
+_LONG_MS = const(60000)
+_MOST_SURPRISE_MM = const(8000)
+_SHORTEST_MEMORY = const(4)
+_LONGEST_MEMORY = const(128)
+
+
+@micropython.viper
+def advance(s: ptr32, sensor: int, thing: int, dt_ms: int) -> object:
+    # Move a thing on by one step. It is taken to be a flat surface, across the beam that heard it.
+    if s[thing + CROSSING_MS] > 0:
+        s[thing + CROSSING_MS] -= dt_ms
+    if s[thing + QUIET_MS] < _LONG_MS:
+        s[thing + QUIET_MS] += dt_ms
+    if s[TURN_MDEG]:
+        s[thing + TURNED_MDEG] += s[TURN_MDEG]
+        if s[thing + MISSES]:
+            bearing = s[sensor + FACING_DEG] - (s[thing + TURNED_MDEG] + 500) // 1000
+            s[thing + COSINE] = int(cosine(bearing))
+
+    # Without encoders our speed is somewhere between the slowest and all of it. Echoes put a
+    # middling guess right. In a long silence, take whichever end leaves the thing nearer.
+    share = s[SLOWEST_SHARE] + 256 >> 1
+    if s[thing + QUIET_MS] > _COAST_MS and s[thing + MISSES]:
+        if s[thing + STAYS]:
+            share = 256 if s[TRAVEL_UM] * (s[thing + COSINE] >> 4) > 0 else s[SLOWEST_SHARE]
+        if s[thing + STAYS] or s[thing + DRIFT_MM_S] > 0:
+            s[thing + DRIFT_MM_S] = 0
+    toward = s[thing + COSINE] * share >> 8
+    ours_um = (s[TRAVEL_UM] + 8 >> 4) * toward >> 4
+    nearer_um = ours_um + s[thing + DRIFT_MM_S] * dt_ms
+    if nearer_um < 0 <= ours_um and s[thing + MISSES]:
+        nearer_um = 0  # a silent thing is not trusted to move away
+    gap_um = s[thing + GAP_UM] - nearer_um
+    s[thing + GAP_UM] = 0 if gap_um < 0 else gap_um if gap_um < FAR_MM * 1000 else FAR_MM * 1000
+    if s[thing + LEEWAY_UM] < _MOST_LEEWAY_UM:
+        s[thing + LEEWAY_UM] += (ours_um if ours_um > 0 else -ours_um) // 3
+    s[thing + TOWARD] = toward
+
+
+@micropython.viper
+def hear(s: ptr32, sensor: int) -> object:
+    # Take in this step's reading, which is VALID, CLEAR or NEAR.
+    range_mm = s[sensor + BLIND_MM] if s[STATUS] == NEAR else s[RANGE_MM]
+    # Noise grows as 1 + r + 2 r**4, where r is the share of the reach, here in 64ths.
+    noise_mm = s[sensor + NOISE_MM]
+    far = range_mm * 64 // s[sensor + REACH_MM]
+    far = far if far < 96 else 96
+    noise_mm += (noise_mm if noise_mm < 20 else 20) * (far + (far * far * far * far >> 17)) >> 6
+    same_mm = _SAME_MM + 4 * noise_mm
+    source = 0 if s[STATUS] == CLEAR else int(_source(s, sensor, range_mm, same_mm))
+    stray = s[STATUS] != CLEAR and not source
+
+    thing = sensor + FIRST_THING
+    while thing < sensor + SENSOR_SIZE:
+        if s[thing + SCORE] and thing != source:
+            gap_mm = s[thing + GAP_UM] // 1000
+            if source and -same_mm < gap_mm - range_mm < same_mm:
+                s[thing + SCORE] = 0  # the two have turned out to be one
+            elif stray and range_mm < 2 * gap_mm + 300:
+                after_miss(s, sensor, thing, _STRAY_COST)
+            else:
+                after_miss(s, sensor, thing, s[sensor + MISS_COST])
+        thing += THING_SIZE
+
+    if stray:
+        _begin(s, sensor, range_mm)
+    elif source:
+        _follow(s, sensor, source, range_mm, noise_mm)
+        after_echo(s, sensor, source)
+    if s[STATUS] == CLEAR or far >= 64 or (source and s[source + SURE]):
+        s[sensor + STRAYS] = 0
+    elif s[sensor + STRAYS] < _LONG_MS:
+        s[sensor + STRAYS] += 1
+
+
+@micropython.viper
+def _source(s: ptr32, sensor: int, range_mm: int, same_mm: int) -> int:
+    # The thing that this echo agrees with best, or 0. One that we are sure of comes first.
+    best = 0
+    least = 3 * FAR_MM
+    thing = sensor + FIRST_THING
+    while thing < sensor + SENSOR_SIZE:
+        if s[thing + SCORE]:
+            nearer_mm = s[thing + GAP_UM] // 1000 - range_mm
+            if nearer_mm < 0 and s[STATUS] == NEAR:
+                nearer_mm = 0  # anywhere in the blind zone reads the same
+            allowed_mm = same_mm + s[thing + LEEWAY_UM] // 1000
+            if not s[thing + MISSES]:
+                # Its speed may have changed since the last ping. A new thing's may be anything.
+                speed = 400
+                if s[thing + ECHOES] == 1:
+                    speed = s[sensor + WALK_MM_S] if nearer_mm > 0 else s[TOP_MM_S]
+                allowed_mm += speed * s[sensor + PERIOD_MS] // 1000
+            off_mm = nearer_mm if nearer_mm > 0 else -nearer_mm
+            rank = off_mm if s[thing + SURE] else off_mm + FAR_MM
+            if off_mm <= allowed_mm and off_mm < _MOST_SURPRISE_MM and rank < least:
+                best = thing
+                least = rank
+        thing += THING_SIZE
+    return best
+
+
+@micropython.viper
+def _begin(s: ptr32, sensor: int, range_mm: int) -> object:
+    # A new thing takes the place of the one with the lowest score; if we are sure of them all,
+    # of the farthest.
+    place = 0
+    least = 3 * FAR_MM
+    thing = sensor + FIRST_THING
+    while thing < sensor + SENSOR_SIZE:
+        rank = s[thing + SCORE]
+        if rank and s[thing + SURE]:
+            rank = 2 * FAR_MM - s[thing + GAP_UM] // 1000
+        if rank < least:
+            place = thing
+            least = rank
+        thing += THING_SIZE
+    slot = THING_SIZE
+    while slot:
+        slot -= 1
+        s[place + slot] = 0
+    s[place + SCORE] = _ECHO if s[sensor + GHOSTLY_MS] > 0 else _TRUSTED_ECHO
+    s[sensor + GHOSTLY_MS] = _GHOSTLY_MS
+    s[place + GAP_UM] = range_mm * 1000
+    s[place + HEARD_AT_MM] = s[place + FARTHEST_MM] = range_mm
+    s[place + COSINE] = s[sensor + FACING_COSINE]
+    s[place + TOWARD] = s[sensor + FACING_COSINE] * (s[SLOWEST_SHARE] + 256) >> 9
+    s[place + ECHOES] = 1
+    s[place + INTERVAL] = 32
+    s[place + CROSSING_MS] = 0 if s[STILL] or s[TURNING] else 2000
+
+
+@micropython.viper
+def _follow(s: ptr32, sensor: int, thing: int, range_mm: int, noise_mm: int) -> object:
+    # Correct a thing's place and speed, as a least-squares line through its last echoes would.
+    # `blur` is the noise over the travel of a thing at 0.35 m/s in one period, squared, times 12.
+    # The noisier the sensor, the more echoes it takes to know the speed to 0.1 m/s.
+    period_ms = s[sensor + PERIOD_MS]
+    blur = noise_mm * 10 // period_ms
+    blur *= blur
+    count = s[thing + ECHOES]
+    spread = count * (count * count - 1)
+    if count < _SHORTEST_MEMORY or (spread < blur * 12 and count < _LONGEST_MEMORY):
+        count += 1
+    elif count > _SHORTEST_MEMORY and spread > blur * 24:
+        count -= 1
+    speed_gain = (count - 1) * (6 << 16) // (count * (count * count - 1) + blur)
+    place_gain = 65536 // count + ((count - 1) * speed_gain >> 1)
+
+    surprise_mm = (s[thing + GAP_UM] + 500) // 1000 - range_mm
+    s[thing + GAP_UM] -= surprise_mm * (place_gain * 125 >> 13)
+    since_ms = s[thing + QUIET_MS] if s[thing + QUIET_MS] > period_ms else period_ms
+    drift = s[thing + DRIFT_MM_S] + ((surprise_mm * speed_gain + 64 >> 7) * 125 // since_ms + 2 >> 2)
+    if not -FASTEST_MM_S < drift < FASTEST_MM_S:
+        drift = FASTEST_MM_S if drift > 0 else -FASTEST_MM_S
+    s[thing + DRIFT_MM_S] = drift
+    s[thing + ECHOES] = count
+    s[thing + HEARD_AT_MM] = range_mm
+
+    if s[thing + SCORE] < _MOST_SCORE:
+        s[thing + SCORE] += _ECHO
+    if s[thing + SCORE] >= s[sensor + SURE_SCORE] and not s[thing + SURE]:
+        s[thing + SURE] = 1
+        if s[sensor + STRAYS] == count - 1:
+            s[sensor + GHOSTLY_MS] = 0  # those echoes were no ghosts
+    s[thing + INTERVAL] += (16 * (s[thing + MISSES] + 1) - s[thing + INTERVAL]) >> 2
+    s[thing + QUIET_MS] = s[thing + MISSES] = s[thing + LEEWAY_UM] = s[thing + TURNED_MDEG] = 0
+    s[thing + COSINE] = s[sensor + FACING_COSINE]
