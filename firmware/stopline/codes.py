@@ -28,7 +28,7 @@ REASONS = (
     "clear",
     "idle",
     "speed limit",
-    "creeping",
+    "creeping",  # only in runs of format 1
     # Braking for an obstacle; releases by itself.
     "neuron",
     "stopping distance",

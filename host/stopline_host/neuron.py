@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
+from stopline.core import neuron
+
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
@@ -27,10 +29,10 @@ class Rule:
 class Neuron:
     """Weights on `distance / margin` and `speed * headway / margin`; the lesson's by default."""
 
-    distance_weight: float = -3.7767266992430883
-    speed_weight: float = 3.1908687881141895
-    bias: float = 4.655746039301993
-    threshold: float = 0.22
+    distance_weight: float = neuron.DISTANCE_WEIGHT
+    speed_weight: float = neuron.SPEED_WEIGHT
+    bias: float = neuron.BIAS
+    threshold: float = neuron.THRESHOLD
 
     def logit(self, distance_m: Values, closing_mps: Values, rule: Rule) -> Values:
         """The weighted sum, whose sigmoid is the probability that the robot must stop."""

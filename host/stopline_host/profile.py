@@ -26,7 +26,7 @@ class Profile:
     sensors: tuple[SensorProfile, ...] = (SensorProfile(),)  # in robot.toml's order
     top_speed_mps: float = 1.0  # at full duty; an overestimate is the safe side
     start_duty: float = 0.0  # speed is linear in duty, from 0 here to the top speed at 1
-    creep_duty: float = 0.3  # the lowest duty at which the robot surely moves
+    creep_duty: float = 0.4  # the lowest duty at which the robot surely moves
     motor_lag_s: float = 0.2  # time constant of speed after a change of duty
     brake_lag_s: float = 0.25  # see stopping_distance_m
     brake_decel_mps2: float = 2.0

@@ -38,7 +38,9 @@ def stopping_distance_mm(s: ptr32, sensor: int, speed: int) -> int:
 def _doubt_slows(s: ptr32, sensor: int, thing: int, gap_mm: int, speed: int) -> bool:
     # Slow down for a thing that would soon stop us, if it were real. That buys more readings.
     gap_mm -= speed * _EARLY_MS // 1000
-    return gap_mm <= int(neuron_line_mm(s, speed)) or gap_mm <= int(stopping_distance_mm(s, sensor, speed))
+    return gap_mm <= int(neuron_line_mm(s, speed)) or gap_mm <= int(
+        stopping_distance_mm(s, sensor, speed)
+    )
 
 
 @micropython.viper
@@ -73,7 +75,9 @@ def judge(s: ptr32, sensor: int, thing: int, gap_mm: int, closing: int) -> objec
         if _doubt_slows(s, sensor, thing, gap_mm, closing + faster):
             s[SLOW_MS + way] = SLOW_FOR_MS
             # No time is left to make sure.
-            if s[thing + SCORE] >= _LIKELY_SCORE and gap_mm <= int(stopping_distance_mm(s, sensor, own)):
+            if s[thing + SCORE] >= _LIKELY_SCORE and gap_mm <= int(
+                stopping_distance_mm(s, sensor, own)
+            ):
                 reason = R_STOPPING_DISTANCE
     elif s[CLOSE_UP_MM] != NOTHING:
         spare_mm = _CLOSE_UP_SPARE_MM if s[HELD + way] else 0
@@ -88,7 +92,9 @@ def judge(s: ptr32, sensor: int, thing: int, gap_mm: int, closing: int) -> objec
         reason = int(stop_reason(s, sensor, thing, near_mm, closing + faster, own + faster))
     else:
         reason = int(stop_reason(s, sensor, thing, gap_mm, closing, own))
-        if closing > s[sensor + CALM_MM_S] and _too_fast_for_the_neuron(s, sensor, gap_mm, closing):
+        if closing > s[sensor + CALM_MM_S] and _too_fast_for_the_neuron(
+            s, sensor, gap_mm, closing
+        ):
             s[SLOW_MS + way] = SLOW_FOR_MS
     if reason:
         _note_threat(s, sensor, thing, way, reason)

@@ -25,7 +25,9 @@ def after_echo(s: ptr32, sensor: int, thing: int) -> object:
     s[thing + LOST] = 0
 
     coming_mm = s[thing + DRIFT_MM_S] * s[sensor + PERIOD_MS] // 500
-    enters_blind_zone = s[thing + DRIFT_MM_S] > 100 and range_mm - coming_mm <= s[sensor + BLIND_MM]
+    enters_blind_zone = (
+        s[thing + DRIFT_MM_S] > 100 and range_mm - coming_mm <= s[sensor + BLIND_MM]
+    )
     if enters_blind_zone and s[STATUS] == VALID and s[thing + SCORE] >= _FOLLOWED_SCORE:
         s[thing + STAYS] = 1
         s[thing + STILL_ECHOES] = 0

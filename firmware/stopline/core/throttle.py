@@ -55,8 +55,14 @@ def _arc_clears(s: ptr32, way: int) -> bool:
     if not turn:
         return False
     radius_mm = forward * s[TRACK_MM] // (2 * turn)
-    speed = s[WANTED_MM_S] if s[WANTED_MM_S] * s[WANTED_MM_S] > s[SPEED_MM_S] * s[SPEED_MM_S] else s[SPEED_MM_S]
-    needed_mm = (6 * (radius_mm if radius_mm > 0 else -radius_mm) + (speed if speed > 0 else -speed)) // 5
+    speed = (
+        s[WANTED_MM_S]
+        if s[WANTED_MM_S] * s[WANTED_MM_S] > s[SPEED_MM_S] * s[SPEED_MM_S]
+        else s[SPEED_MM_S]
+    )
+    needed_mm = (
+        6 * (radius_mm if radius_mm > 0 else -radius_mm) + (speed if speed > 0 else -speed)
+    ) // 5
     return needed_mm < s[ROOM_MM + way]
 
 

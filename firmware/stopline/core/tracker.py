@@ -169,7 +169,9 @@ def _follow(s: ptr32, sensor: int, thing: int, range_mm: int, noise_mm: int) -> 
     surprise_mm = (s[thing + GAP_UM] + 500) // 1000 - range_mm
     s[thing + GAP_UM] -= surprise_mm * (place_gain * 125 >> 13)
     since_ms = s[thing + QUIET_MS] if s[thing + QUIET_MS] > period_ms else period_ms
-    drift = s[thing + DRIFT_MM_S] + ((surprise_mm * speed_gain + 64 >> 7) * 125 // since_ms + 2 >> 2)
+    drift = s[thing + DRIFT_MM_S] + (
+        (surprise_mm * speed_gain + 64 >> 7) * 125 // since_ms + 2 >> 2
+    )
     if not -FASTEST_MM_S < drift < FASTEST_MM_S:
         drift = FASTEST_MM_S if drift > 0 else -FASTEST_MM_S
     s[thing + DRIFT_MM_S] = drift

@@ -73,7 +73,9 @@ def _constants(path: Path) -> dict[str, int]:
                 origin = path.parents[level - 1].joinpath(*(module or "").split("."))
                 for alias in aliases:
                     name = alias.asname or alias.name
-                    if (member := _file_of(origin / alias.name)).exists():
+                    if name == "*":
+                        values |= _constants(_file_of(origin))
+                    elif (member := _file_of(origin / alias.name)).exists():
                         values |= {f"{name}.{key}": n for key, n in _constants(member).items()}
                     elif alias.name in (theirs := _constants(_file_of(origin))):
                         values[name] = theirs[alias.name]
@@ -85,6 +87,7 @@ def _file_of(module: Path) -> Path:
 
 
 def _board_import(node: ast.Import | ast.ImportFrom, unused: set[str]) -> str:
+    unused = unused | {"*"}  # that brings in only constants
     node.names = [alias for alias in node.names if (alias.asname or alias.name) not in unused]
     if isinstance(node, ast.Import):
         for alias in node.names:
