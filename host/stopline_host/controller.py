@@ -65,7 +65,7 @@ class Controller:
         self._events |= codes.RESUME
 
     @contextmanager
-    def close_up(self, gap_mm: int) -> Iterator[None]:
+    def close_up(self, gap_mm: float) -> Iterator[None]:
         """Inside this block, slow down so as to end at that gap. With 0 the robot may touch."""
         before = self._state[state.CLOSE_UP_MM]
         self._state[state.CLOSE_UP_MM] = round(gap_mm)

@@ -114,7 +114,7 @@ def _of_sensor(
 
 
 def guard_line_m(profile: Profile, speed_mps: float, sensor: SensorProfile | None = None) -> float:
-    """The distance at which the stopping-distance guard brakes; by default, for the front sensor."""
+    """The distance at which the stopping-distance guard brakes; the front sensor's by default."""
     sensor = sensor or profile.front
     braking_m = _WEAK_BRAKES * profile.stopping_distance_m(speed_mps)
     return _keep_m(sensor) + _reaction_s(sensor) * speed_mps + braking_m

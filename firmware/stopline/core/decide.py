@@ -80,13 +80,13 @@ def step(s: ptr32) -> object:
 @micropython.viper
 def _heed_events(s: ptr32) -> object:
     # A resume after a fault answers only the fault. Any other means that the way was looked at.
-    looked = s[EVENTS] & RESUME and (not s[LATCHED] or s[LATCHED] == R_STOP_BUTTON)
+    if s[EVENTS] & RESUME and (s[LATCHED] == 0 or s[LATCHED] == R_STOP_BUTTON):
+        let_go(s)
     if s[WAS_CLOSE_UP] != s[CLOSE_UP_MM]:
         s[WAS_CLOSE_UP] = s[CLOSE_UP_MM]
         s[TRIM] = 0
-        looked |= int(s[CLOSE_UP_MM] != NOTHING)
-    if looked:
-        let_go(s)
+        if s[CLOSE_UP_MM] != NOTHING:
+            let_go(s)
     latch_events(s, s[EVENTS])
 
 

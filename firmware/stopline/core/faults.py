@@ -48,9 +48,12 @@ def check_wheels(s: ptr32, dt_ms: int) -> object:
         else:
             s[DOUBT_MS + wheel] += dt_ms
         if s[DOUBT_MS + wheel] > _STALL_MS and not s[LATCHED]:
-            moves = s[LEFT_COUNTS] or s[RIGHT_COUNTS] or int(s[FED_CLOSING_MM_S] > _ROLLING_MM_S)
-            moves |= int(not -20 <= s[SPEED_MM_S] <= 20)
-            s[LATCHED] = R_ENCODER_FAULT if moves else R_STALL
+            s[LATCHED] = R_STALL
+            rolls = (
+                s[LEFT_COUNTS] != 0 or s[RIGHT_COUNTS] != 0 or s[SPEED_MM_S] * s[SPEED_MM_S] > 400
+            )
+            if rolls or s[FED_CLOSING_MM_S] > _ROLLING_MM_S:
+                s[LATCHED] = R_ENCODER_FAULT  # something else shows that the robot moves
         wheel += 1
 
 
@@ -78,7 +81,7 @@ def is_awaited(s: ptr32, sensor: int) -> bool:
 def is_repeat(s: ptr32, sensor: int) -> bool:
     # The same distance again, though we are moving, is no news: the sensor may have frozen.
     if s[STATUS] == VALID and s[RANGE_MM] == s[sensor + LAST_MM]:
-        return s[sensor + SAME_UM] > _REPEAT_UM and not s[STILL]
+        return s[sensor + SAME_UM] > _REPEAT_UM and s[STILL] == 0
     s[sensor + LAST_MM] = s[RANGE_MM] if s[STATUS] == VALID else NOTHING
     s[sensor + SAME_MS] = s[sensor + SAME_UM] = 0
     s[sensor + SAME_DUTY] = s[WANT_LEFT] + s[WANT_RIGHT]

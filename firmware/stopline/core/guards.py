@@ -45,7 +45,7 @@ def _doubt_slows(s: ptr32, sensor: int, thing: int, gap_mm: int, speed: int) -> 
 
 @micropython.viper
 def _too_fast_for_the_neuron(s: ptr32, sensor: int, gap_mm: int, closing: int) -> bool:
-    # Above a calm speed the guard would stop us first. Slow down, and leave the stop to the neuron.
+    # Above a calm speed the guard would stop us first. Slow down, and let the neuron stop us.
     gap_mm -= closing * _EARLY_MS // 1000
     return gap_mm <= int(stopping_distance_mm(s, sensor, closing))
 

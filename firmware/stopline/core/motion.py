@@ -33,10 +33,10 @@ def move(s: ptr32, dt_ms: int) -> object:
         # most of a low duty goes to overcoming friction.
         lead_um = (lead_um * s[SLOWEST_SHARE] >> 8) * s[SLOWEST_SHARE] >> 8
     s[TURN_MDEG] = lead_um * 573 // (10 * s[TRACK_MM])  # 57.3 degrees to a radian
-    turning = not -_TURNING_MM_S < right_mm_s - left_mm_s < _TURNING_MM_S
+    straight = -_TURNING_MM_S < right_mm_s - left_mm_s < _TURNING_MM_S
     slow = -_STILL_MM_S < speed < _STILL_MM_S and -_STILL_MM_S < left_mm_s < _STILL_MM_S
-    s[TURNING] = int(turning)
-    s[STILL] = int(slow and not turning)
+    s[TURNING] = 0 if straight else 1
+    s[STILL] = int(slow and straight)
 
 
 @micropython.viper

@@ -42,8 +42,9 @@ def _rolls(s: ptr32, way: int) -> bool:
     sign = -1 if way else 1
     if s[ENCODER_CHANNELS] and sign * s[SPEED_MM_S] > _ROLLING_MM_S:
         return True
-    seen_at_rest = s[FED_GAP_MM] != NOTHING and s[FED_CLOSING_MM_S] <= _ROLLING_MM_S
-    return sign * (s[MODEL + LEFT] + s[MODEL + RIGHT] >> 5) > _ROLLING_MM_S and not seen_at_rest
+    if s[FED_GAP_MM] != NOTHING and s[FED_CLOSING_MM_S] <= _ROLLING_MM_S:
+        return False
+    return sign * (s[MODEL + LEFT] + s[MODEL + RIGHT] >> 5) > _ROLLING_MM_S
 
 
 @micropython.viper
@@ -72,7 +73,7 @@ def refuse(s: ptr32, way: int) -> int:
     left = s[LEFT_DUTY]
     right = s[RIGHT_DUTY]
     reason = s[VETO + way] or s[HELD + way]
-    braking = not (s[DUTY + LEFT] or s[DUTY + RIGHT])
+    braking = s[DUTY + LEFT] == 0 and s[DUTY + RIGHT] == 0
     rolls = bool(_rolls(s, way))
     if not s[VETO + way] and not (braking and rolls) and _arc_clears(s, way):
         return 0

@@ -67,7 +67,7 @@ def hear(s: ptr32, sensor: int) -> object:
     noise_mm += (noise_mm if noise_mm < 20 else 20) * (far + (far * far * far * far >> 17)) >> 6
     same_mm = _SAME_MM + 4 * noise_mm
     source = 0 if s[STATUS] == CLEAR else int(_source(s, sensor, range_mm, same_mm))
-    stray = s[STATUS] != CLEAR and not source
+    stray = s[STATUS] != CLEAR and source == 0
 
     thing = sensor + FIRST_THING
     while thing < sensor + SENSOR_SIZE:
@@ -170,7 +170,7 @@ def _follow(s: ptr32, sensor: int, thing: int, range_mm: int, noise_mm: int) -> 
     s[thing + GAP_UM] -= surprise_mm * (place_gain * 125 >> 13)
     since_ms = s[thing + QUIET_MS] if s[thing + QUIET_MS] > period_ms else period_ms
     drift = s[thing + DRIFT_MM_S] + (
-        (surprise_mm * speed_gain + 64 >> 7) * 125 // since_ms + 2 >> 2
+        (surprise_mm * speed_gain + 64 >> 7) * 125 // since_ms + 32 >> 6
     )
     if not -FASTEST_MM_S < drift < FASTEST_MM_S:
         drift = FASTEST_MM_S if drift > 0 else -FASTEST_MM_S
