@@ -53,12 +53,4 @@ FIRST_BRAKING = const(4)
 FIRST_WAITING = const(8)
 FIRST_LATCHED = const(11)
 
-# A decision is one integer: reason | neuron's verdict | (left + 128) << 8 | (right + 128) << 16,
-# with the duties in percent. Two zero duties mean the brake state.
-REASON_MASK = const(31)
-NEURON_SAYS_STOP = const(32)
-BRAKE = const(0x8080)  # two zero duties
-
-
-def duties(decision: int) -> "tuple[int, int]":
-    return (decision >> 8 & 255) - 128, (decision >> 16 & 255) - 128
+BRAKE = const(0x8080)  # two zero duties, in a request packed as left + 128 | right + 128 << 8

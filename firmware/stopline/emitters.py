@@ -1,7 +1,8 @@
 # The names that MicroPython's compiler treats specially, so that CPython can run the same source.
 #
 # Rules for viper code that must give the same bits everywhere:
-# - Store only values from 0 to 2**30 - 1 through a ptr32: a 64-bit build loads it unsigned.
+# - Keep every value within 31 bits, sign included. A 64-bit build loads a ptr32 unsigned, so the
+#   host gives a desktop MicroPython bytecode.
 # - Every const() is folded in when the host compiles, so other code on a board cannot read one,
 #   except those of codes.py.
 # - Viper refuses `-> None`, so a function that returns nothing is marked `-> object`.

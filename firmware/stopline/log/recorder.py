@@ -4,6 +4,7 @@ from binascii import crc32
 from struct import pack
 
 from .. import codes
+from ..core import state
 from ..emitters import const, micropython, ptr8, ptr32
 
 TYPE_CHECKING = False
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 # A file is a series of chunks: CHUNK_HEAD, the payload, then the CRC-32 of both.
 SYNC = b"\xa7SLG"
-FORMAT = const(1)
+FORMAT = const(2)
 CHUNK_HEAD = "<4sBBH"  # SYNC, FORMAT, kind, the payload's length
 HEADER = const(1)
 BLOCK = const(2)
@@ -22,47 +23,37 @@ END = const(4)
 FLASH_FULL = b"F"  # payloads of a GAP
 NOT_SENT = b"L"
 
-# The fields of a step. Those that change most come first, so that its mask is one byte.
-DT_MS = const(0)
-STATUS = const(1)
-RANGE_MM = const(2)
-LEFT_COUNTS = const(3)
-RIGHT_COUNTS = const(4)
-WANT_LEFT = const(5)
-WANT_RIGHT = const(6)
-EVENTS = const(7)
-OUTCOME = const(8)  # the decision's low byte
-LEFT_TRIM = const(9)  # duty minus request
-RIGHT_TRIM = const(10)
-STOPS = const(11)  # stops and faults so far
-SPELL = const(12)  # changes between active and parked so far: odd while parked
-FIELDS = const(13)
+# The fields of a step are the core's inputs and outputs, and then these two.
+STOPS = const(state.FIELDS)  # stops and faults so far
+SPELL = const(STOPS + 1)  # changes between active and parked so far: odd while parked
+FIELDS = const(SPELL + 1)
 MASK = const(0x3FFFFFFF)  # all arithmetic is modulo 2**30
 
 # The control array starts with the step's fields, and goes on with these.
-_STEP = const(13)
-_NOW_MS = const(14)
-LAST_DECISION = const(15)
-NEWEST = const(16)  # the number of the open block, from 1
-_SLOT = const(17)
-_PREVIOUS_SLOT = const(18)
-_PINNED_SLOT = const(19)  # being saved, so not to be reused
-_SLOTS = const(20)
-_STATE_SIZE = const(21)
-_SINCE_ACTIVE_MS = const(22)
-_SINCE_STOP_MS = const(23)
-LATCH = const(24)
-_DUE = const(25)  # only record() writes this
-_CUT = const(26)  # a block was closed to be saved
-_OLD = const(27)  # the fields of the step before
-SLOT_TABLE = const(40)  # two entries a slot: its worth | its block's number, and its length
+_OLD = const(FIELDS)  # the fields of the step before
+_ORDER = const(2 * FIELDS)  # see field_order()
+_STEP = const(3 * FIELDS)
+_NOW_MS = const(_STEP + 1)
+_DRIVEN = const(_STEP + 2)  # by the step before
+NEWEST = const(_STEP + 3)  # the number of the open block, from 1
+_SLOT = const(_STEP + 4)
+_PREVIOUS_SLOT = const(_STEP + 5)
+_PINNED_SLOT = const(_STEP + 6)  # being saved, so not to be reused
+_SLOTS = const(_STEP + 7)
+SLOT_BYTES = const(_STEP + 8)
+_SINCE_ACTIVE_MS = const(_STEP + 9)
+_SINCE_STOP_MS = const(_STEP + 10)
+_LATCH = const(_STEP + 11)
+_DUE = const(_STEP + 12)  # only record() writes this
+_CUT = const(_STEP + 13)  # a block was closed to be saved
+SLOT_TABLE = const(_STEP + 14)  # two entries a slot: its worth | its block's number, its length
 
-SLOT_SHIFT = const(11)  # 2 KiB: the snapshot is an eighth of a full block
-_ROOM_BYTES = const(2048 - 2 - 5 * FIELDS)  # past this, the next step might not fit
 NUMBER = const(0x0FFFFFFF)
 QUIET = const(0x10000000)  # worths; a parked or saved block has none
 STOP = const(0x30000000)
 
+_POSITION_WORDS = const(5)  # with the snapshot's length
+_LONGEST_STEP_BYTES = const(5 + 5 * FIELDS)
 _PARKED_AFTER_MS = const(5000)
 _AFTERMATH_MS = const(1000)  # a block that begins this soon after a stop belongs to it
 
@@ -83,11 +74,30 @@ def make_header(board_id: str, run_id: bytes, start_ms: int, settings: bytes) ->
     return (opening % (board_id, run_id.hex(), start_ms)).encode() + settings + b"}"
 
 
+def field_order() -> "list[int]":
+    # The field for each bit of a step's mask. Those that change most come first, to keep it short.
+    busiest = [
+        state.NOW_MS, state.STATUS, state.RANGE_MM, state.FED_GAP_MM, state.FED_CLOSING_MM_S,
+        state.SPEED_MM_S, state.SENSOR, state.LEFT_COUNTS, state.RIGHT_COUNTS, state.WANT_LEFT,
+        state.WANT_RIGHT, state.LEFT_DUTY, state.RIGHT_DUTY, state.REASON,
+    ]  # fmt: skip
+    return busiest + [field for field in range(FIELDS) if field not in busiest]
+
+
+def snapshot_spans(size: int) -> "list[range]":
+    # What one step hands on to the next, in a state of this size: all but inputs and parameters.
+    spans = [range(state.INPUTS, state.FIELDS), range(state.KEPT, state.FIRST_SENSOR)]
+    for sensor in range(state.FIRST_SENSOR, size, state.SENSOR_SIZE):
+        spans.append(range(sensor + state.SENSOR_PARAMETERS, sensor + state.SENSOR_SIZE))
+    return spans
+
+
 @micropython.viper
-def _start_block(c: ptr32, i: int, words: ptr32, state: ptr32) -> object:
+def _start_block(i: int, words: ptr32, control: "Any", buffers: "Any") -> object:
     # Takes the oldest of the slots that are worth least, and starts it with a snapshot.
     # `i` comes in as the number of slots, since viper keeps two arguments in registers. Loops
     # count down, since its comparisons are slow.
+    c = ptr32(control)
     least = MASK
     slot = 0
     while i:
@@ -104,92 +114,105 @@ def _start_block(c: ptr32, i: int, words: ptr32, state: ptr32) -> object:
         key |= STOP
     elif not c[SPELL] & 1:
         key |= QUIET
-    i = c[_STATE_SIZE]
     c[SLOT_TABLE + (slot << 1)] = key
-    c[SLOT_TABLE + 1 + (slot << 1)] = (5 + i) << 2
-    at = slot << SLOT_SHIFT - 2
-    words[at] = c[_STEP]
-    words[at + 1] = c[_NOW_MS]
-    words[at + 2] = c[STOPS]
-    words[at + 3] = c[SPELL]
-    words[at + 4] = i
-    at += 5
-    while i:
-        i -= 1
-        words[at + i] = state[i]
     i = FIELDS
     while i:
         i -= 1
         c[_OLD + i] = 0
 
+    s = ptr32(buffers[2])
+    spans = ptr32(buffers[4])
+    start = slot * c[SLOT_BYTES] >> 2
+    at = start + _POSITION_WORDS
+    span = 0
+    while spans[span + 1]:
+        first = spans[span]
+        i = spans[span + 1]
+        while i:
+            i -= 1
+            words[at + i] = s[first + i]
+        at += spans[span + 1]
+        span += 2
+    words[start] = c[_STEP]
+    words[start + 1] = c[_NOW_MS]
+    words[start + 2] = c[STOPS]
+    words[start + 3] = c[SPELL]
+    words[start + 4] = at - start - _POSITION_WORDS
+    c[SLOT_TABLE + 1 + (slot << 1)] = at - start << 2
+
+
+def _as_words(buffer: bytearray) -> "Any":
+    if hasattr(memoryview, "cast"):
+        return memoryview(buffer).cast("i")
+    import uctypes  # MicroPython's way to the same view
+
+    layout: Any = {"words": (uctypes.ARRAY, uctypes.INT32 | len(buffer) // 4)}
+    return uctypes.struct(uctypes.addressof(buffer), layout).words
+
 
 class Recorder:
-    def __init__(self, state: "Any", size: int, now_ms: int, buffer_kib: int) -> None:
-        slots = max(4, buffer_kib >> SLOT_SHIFT - 10)
-        self.ring = bytearray(slots << SLOT_SHIFT)
-        # Viper reads any buffer as words; CPython needs a view.
-        words: Any = self.ring
-        if hasattr(memoryview, "cast"):
-            words = memoryview(self.ring).cast("I")
-        self.state = state
+    def __init__(self, s: "Any", now_ms: int, buffer_kib: int) -> None:
+        spans = array("i")  # where each starts and how long it is, then two zeros
+        opening_bytes = 4 * _POSITION_WORDS
+        for span in snapshot_spans(len(s)) + [range(0)]:  # noqa: RUF005
+            spans.append(span.start)
+            spans.append(len(span))
+            opening_bytes += 4 * len(span)
+        # If the buffer allows, the snapshot is at most a fifth of a full block.
+        slots = max(4, buffer_kib * 1024 // (5 * opening_bytes))
+        slot_bytes = max(buffer_kib * 1024 // slots, opening_bytes + 1024) // 4 * 4
+        self.ring = bytearray(slots * slot_bytes)
+        self.state = s
         self._saved = 0
         self.control = c = array("i", bytes(4 * (SLOT_TABLE + 2 * slots)))
+        c[_ORDER : _ORDER + FIELDS] = array("i", field_order())
         c[_NOW_MS] = now_ms
-        c[LAST_DECISION] = codes.BRAKE << 8
         c[_SLOT] = c[_PINNED_SLOT] = c[_SLOTS] = slots
         c[_SLOT] -= 1
-        c[_STATE_SIZE] = size
+        c[SLOT_BYTES] = slot_bytes
         c[_SINCE_STOP_MS] = _AFTERMATH_MS
-        self._buffers: Any = c, self.ring, words, state  # one look-up a step
-        _start_block(c, slots, words, state)
+        c[_LATCH] = s[state.LATCHED]  # one from the run before is no new stop
+        words = _as_words(self.ring)
+        self._buffers: Any = c, self.ring, s, words, spans  # one look-up a step
+        _start_block(slots, words, c, self._buffers)
 
     @micropython.viper
-    def record(
-        self,
-        now_ms: int,
-        status: int,
-        range_mm: int,
-        left_counts: int,
-        right_counts: int,
-        want_left: int,
-        want_right: int,
-        events: int,
-        decision: int,
-    ) -> object:
-        control, ring, words, state = self._buffers
+    def record(self) -> object:
+        # Adds the step that the core has just made.
+        field = state.FIELDS
+        buffers = self._buffers
+        control, ring, core_state, words, _ = buffers
         c = ptr32(control)
-        dt_ms = (now_ms - c[_NOW_MS]) & MASK
-        c[_NOW_MS] = now_ms
-        c[_STEP] = (c[_STEP] + 1) & MASK
-        c[DT_MS] = dt_ms
-        c[STATUS] = status
-        if status == codes.VALID:
-            c[RANGE_MM] = range_mm
-        c[LEFT_COUNTS] = left_counts & MASK
-        c[RIGHT_COUNTS] = right_counts & MASK
-        c[WANT_LEFT] = want_left & MASK
-        c[WANT_RIGHT] = want_right & MASK
-        c[EVENTS] = events
-        c[OUTCOME] = decision & 255
-        c[LEFT_TRIM] = ((decision >> 8 & 255) - 128 - want_left) & MASK
-        c[RIGHT_TRIM] = ((decision >> 16) - 128 - want_right) & MASK
+        s = ptr32(core_state)
+        last_range_mm = c[state.RANGE_MM]
+        while field:
+            field -= 1
+            c[field] = s[field]
+
+        # Four fields are kept in a form that changes less often.
+        dt_ms = c[state.NOW_MS] = (s[state.NOW_MS] - c[_NOW_MS]) & MASK
+        if s[state.STATUS] != codes.VALID:
+            c[state.RANGE_MM] = last_range_mm
+        c[state.LEFT_DUTY] -= s[state.WANT_LEFT]
+        c[state.RIGHT_DUTY] -= s[state.WANT_RIGHT]
 
         # What is this step worth, if RAM or flash runs out?
         entry = SLOT_TABLE + (c[_SLOT] << 1)
-        reason = decision & codes.REASON_MASK
+        reason = s[state.REASON]
         stopped = 0
         if reason < codes.FIRST_WAITING:
-            c[LATCH] = 0
-        elif reason >= codes.FIRST_LATCHED and reason != c[LATCH]:
-            c[LATCH] = reason
+            c[_LATCH] = 0
+        elif reason >= codes.FIRST_LATCHED and reason != c[_LATCH]:
+            c[_LATCH] = reason
             stopped = 1
-        active = left_counts | right_counts
-        if decision >> 8 != codes.BRAKE:
+        active = s[state.LEFT_COUNTS] | s[state.RIGHT_COUNTS]
+        driven = s[state.LEFT_DUTY] | s[state.RIGHT_DUTY]
+        if driven:
             c[_DUE] = active = 1
-        elif reason >= codes.FIRST_BRAKING and c[LAST_DECISION] >> 8 != codes.BRAKE:
+        elif c[_DRIVEN] and reason >= codes.FIRST_BRAKING:
             stopped = 1
-        c[LAST_DECISION] = decision
-        if stopped | events & _LABELS:
+        c[_DRIVEN] = driven
+        if stopped | s[state.EVENTS] & _LABELS:
             c[STOPS] += stopped
             c[_DUE] = active = 1
             c[_SINCE_STOP_MS] = 0
@@ -208,13 +231,14 @@ class Recorder:
 
         # A mask of the fields that changed, then each change, all as varints.
         out = ptr8(ring)
-        start = c[_SLOT] << SLOT_SHIFT
+        start = c[_SLOT] * c[SLOT_BYTES]
         at = start + c[entry + 1]
         value = 0
-        field = FIELDS
-        while field:
-            field -= 1
+        bit = FIELDS
+        while bit:
+            bit -= 1
             value <<= 1
+            field = c[_ORDER + bit]
             if c[field] ^ c[field + _OLD]:
                 value |= 1
         changed = value
@@ -229,30 +253,29 @@ class Recorder:
                 break
             while not changed & 1:
                 changed >>= 1
-                field += 1
+                bit += 1
             changed ^= 1
-            new = c[field]
-            value = (new - c[field + _OLD]) & MASK
-            c[field + _OLD] = new
+            field = c[_ORDER + bit]
+            value = (c[field] - c[field + _OLD]) & MASK
+            c[field + _OLD] = c[field]
             value = (MASK - value) << 1 | 1 if value >> 29 else value << 1
         c[entry + 1] = at - start
+        c[_NOW_MS] = s[state.NOW_MS]
+        c[_STEP] = (c[_STEP] + 1) & MASK
 
-        if events & codes.PAUSED and c[_DUE]:
+        if s[state.EVENTS] & codes.PAUSED and c[_DUE]:
             c[_DUE] = 0
             c[_CUT] = 1
             c[_SINCE_STOP_MS] = _AFTERMATH_MS
-        elif at - start <= _ROOM_BYTES:
+        elif at - start + _LONGEST_STEP_BYTES <= c[SLOT_BYTES]:
             return None
-        _start_block(c, c[_SLOTS], words, state)
+        _start_block(c[_SLOTS], words, control, buffers)
 
     def due(self) -> int:
         return self.control[_DUE] | self.control[_CUT]
 
-    def unfinished_block(self) -> memoryview:
-        return self._block(self.control[_SLOT])
-
     def _block(self, slot: int) -> memoryview:
-        start = slot << SLOT_SHIFT
+        start = slot * self.control[SLOT_BYTES]
         return memoryview(self.ring)[start : start + self.control[SLOT_TABLE + 1 + 2 * slot]]
 
     def ending(self) -> bytes:

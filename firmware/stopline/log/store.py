@@ -1,7 +1,6 @@
 # Saves a run to flash. Only for a robot that is still: an erase holds off every interrupt.
 import os
 
-from ..core import LATCHED, STATE_SIZE
 from ..emitters import const
 from .recorder import (
     BLOCK,
@@ -9,7 +8,6 @@ from .recorder import (
     FLASH_FULL,
     GAP,
     HEADER,
-    LATCH,
     STOP,
     Recorder,
     make_header,
@@ -33,8 +31,7 @@ class Log(Recorder):
     def __init__(
         self, state: "Any", settings: bytes, board_id: str, now_ms: int, buffer_kib: int
     ) -> None:
-        super().__init__(state, STATE_SIZE, now_ms, buffer_kib)
-        self.control[LATCH] = state[LATCHED]  # one from the run before is no new stop
+        super().__init__(state, now_ms, buffer_kib)
         self.header = make_header(board_id, os.urandom(6), now_ms, settings)
         self.full = False
         self.saved = True  # the last write left nothing out

@@ -21,8 +21,9 @@ APP = "/stopline_app.py"
 
 # sys.implementation._mpy holds the .mpy version (8 bits), its sub-version (2) and the processor.
 _MPY_6_3 = 6 | 3 << 8
-# MicroPython on an ARM desktop gives 0, and runs only bytecode.
-_ARCHES = {0: None, 2: "x64", 4: "armv6m", 7: "armv7emsp", 11: "rv32imc"}
+# A desktop gets bytecode: an ARM one (0) runs nothing else, and viper on an x64 one (2) would load
+# the core's signed words as unsigned.
+_ARCHES = {0: None, 2: None, 4: "armv6m", 7: "armv7emsp", 11: "rv32imc"}
 RP2040_MPY = _MPY_6_3 | 4 << 10
 
 _PACKAGE = Path(stopline.__file__).parent

@@ -14,7 +14,6 @@ _HEAD = struct.Struct(recorder.CHUNK_HEAD)
 _CHECK_BYTES = 4
 _POSITION = struct.Struct("<4I")
 _STATE_AT = _POSITION.size + 4
-_BITS = 1 << np.arange(recorder.FIELDS)
 
 
 class Chunk(NamedTuple):
@@ -52,14 +51,14 @@ def chunks(data: bytes) -> Iterator[Chunk]:
         start = data.find(recorder.SYNC, resume)
 
 
-def decode_block(payload: bytes) -> tuple[tuple[int, ...], NDArray[np.int32]]:
-    """The core's state before the block, and one row of `recorder.FIELDS` values for each step.
+def decode_block(payload: bytes, fields: int) -> tuple[tuple[int, ...], NDArray[np.int32]]:
+    """The core's state before the block, and one row of `fields` values for each step.
 
     A live recording's block may end anywhere; a step that is cut short is left out.
     """
     size = int.from_bytes(payload[_POSITION.size : _STATE_AT], "little")
     steps = payload[_STATE_AT + 4 * size :]
-    state = struct.unpack_from(f"<{size}I", payload, _STATE_AT) if steps else ()
+    state = struct.unpack_from(f"<{size}i", payload, _STATE_AT) if steps else ()
     values = _varints(np.frombuffer(steps, np.uint8))
     changes = np.bitwise_count(values).tobytes()
     masks = []
@@ -71,8 +70,8 @@ def decode_block(payload: bytes) -> tuple[tuple[int, ...], NDArray[np.int32]]:
         end = masks.pop()
     at = np.array(masks, np.intp)
     zigzags = np.delete(values[:end], at)
-    rows = np.zeros((len(masks), recorder.FIELDS), np.int32)
-    rows[values[at, None] & _BITS != 0] = zigzags >> 1 ^ -(zigzags & 1)
+    rows = np.zeros((len(masks), fields), np.int32)
+    rows[values[at, None] & 1 << np.arange(fields) != 0] = zigzags >> 1 ^ -(zigzags & 1)
     return state, rows.cumsum(axis=0, dtype=np.int32) << 2 >> 2  # signed, modulo 2**30
 
 

@@ -1,12 +1,14 @@
 """A run as the host holds it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stopline import codes, core
+from stopline.core import state
+from stopline.log import recorder
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
 from stopline_host.wording import count
@@ -24,7 +26,7 @@ _EXPLANATIONS: dict[Cause, str] = {
 
 @dataclass(frozen=True)
 class Segment:
-    """Steps `start` to `stop` follow each other without a gap, from the core's `state`."""
+    """Steps `start` to `stop` follow each other without a gap, from a snapshot, `state`."""
 
     start: int
     stop: int
@@ -45,24 +47,33 @@ class Gap:
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
-    decision: Ints
+    """What the core decided at each step, and what it fed the neuron."""
+
+    reason: Ints  # indexes into `codes.REASONS`
+    left_duty: Ints
+    right_duty: Ints
+    neuron_says_stop: NDArray[np.bool_]
+    fed_sensor: Ints
+    gap_mm: Ints  # -1 with nothing in sight
+    closing_mm_s: Ints
+    speed_mm_s: Ints
 
     @property
-    def reason(self) -> Ints:
-        """Indexes into `codes.REASONS`."""
-        return self.decision & codes.REASON_MASK
+    def decision(self) -> Ints:
+        """The reason, the neuron's verdict and both duties as one number, to compare runs by."""
+        verdict = self.neuron_says_stop.astype(np.int32)
+        duties = self.left_duty + 128 << 8 | self.right_duty + 128 << 16
+        return self.reason | verdict << 5 | duties
 
-    @property
-    def neuron_says_stop(self) -> NDArray[np.bool_]:
-        return (self.decision & codes.NEURON_SAYS_STOP).astype(bool)
 
-    @property
-    def left_duty(self) -> Ints:
-        return (self.decision >> 8 & 255) - 128
-
-    @property
-    def right_duty(self) -> Ints:
-        return (self.decision >> 16 & 255) - 128
+def decision_columns(outputs: Mapping[str, Ints]) -> dict[str, Any]:
+    """The fields of `Decisions`, from the core's outputs by their names in its state."""
+    alike = "reason", "left_duty", "right_duty", "fed_sensor", "speed_mm_s"
+    return {name: outputs[name] for name in alike} | {
+        "neuron_says_stop": outputs["says_stop"].astype(bool),
+        "gap_mm": outputs["fed_gap_mm"],
+        "closing_mm_s": outputs["fed_closing_mm_s"],
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +81,7 @@ class Run(Decisions):
     """A log's header, and one entry in each column for every step that it holds."""
 
     name: str
+    format: int
     id: str
     board: str
     settings: dict[str, Any]
@@ -79,6 +91,7 @@ class Run(Decisions):
     time_s: NDArray[np.float64]
     step: Ints
     now_ms: Ints
+    sensor: Ints  # whose reading this is: a place in `profile.sensors`
     status: Ints
     range_mm: Ints
     left_counts: Ints
@@ -86,20 +99,24 @@ class Run(Decisions):
     want_left: Ints
     want_right: Ints
     events: Ints
+    close_up_mm: Ints  # -1 outside a close-up
+    other_fields: dict[str, Ints]  # any more that the header names
     segments: list[Segment]
     gaps: list[Gap]
     damaged_bytes: int
     end_lost: bool
 
     def __len__(self) -> int:
-        return len(self.decision)
+        return len(self.step)
 
     @property
     def same_core(self) -> bool:
         """Whether this release's core is the one that made the run, so that replay is exact."""
-        return self.settings.get("core_version") == core.VERSION and all(
-            len(segment.state) == core.STATE_SIZE for segment in self.segments
-        )
+        if self.settings.get("core_version") != state.VERSION:
+            return False
+        size = state.FIRST_SENSOR + len(self.profile.sensors) * state.SENSOR_SIZE
+        words = sum(map(len, recorder.snapshot_spans(size)))
+        return all(len(segment.state) == words for segment in self.segments)
 
     def notes(self) -> list[str]:
         """What the user should know is missing from the run, one sentence for each cause."""
@@ -121,7 +138,13 @@ class Run(Decisions):
                 f"The run's end is missing {kept}: the robot was switched off, reset or "
                 "unplugged, or the file was cut short."
             )
-        if not self.same_core:
+        if self.format == 1:
+            notes.append(
+                f"Release {self.settings.get('release')} made this run with another core. Its "
+                "readings, requests, decisions and marks are as recorded; its distances and "
+                "speeds were tracked afresh."
+            )
+        elif not self.same_core:
             notes.append(
                 f"Release {self.settings.get('release')} made this run with another core, so a "
                 "replay may differ from the recorded decisions."

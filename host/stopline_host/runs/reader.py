@@ -11,16 +11,20 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from stopline import codes
+from stopline.core import state
 from stopline.log import recorder
+from stopline_host import slots
 from stopline_host.errors import StoplineError
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
+from stopline_host.runs import format_1
 from stopline_host.runs.blocks import Position, chunks, decode_block
-from stopline_host.runs.model import Cause, Gap, Ints, Run, Segment
+from stopline_host.runs.model import Cause, Gap, Ints, Run, Segment, decision_columns
 
-MAX_BYTES = 100 * 2**20  # two days of driving, and seven times the largest board's flash
+MAX_BYTES = 100 * 2**20  # a day of driving, and seven times the largest board's flash
 
 _CAUSES: dict[bytes, Cause] = {recorder.FLASH_FULL: "flash full", recorder.NOT_SENT: "link"}
+_NOTHING_IF_ABSENT = "close_up_mm", "fed_gap_mm"  # any other field that a log lacks is 0
 _Settings = TypeVar("_Settings", Rule, Neuron)
 
 
@@ -28,6 +32,7 @@ class Log(NamedTuple):
     """The sound parts of one file. A cause is that of a gap just before, if the file tells."""
 
     name: str
+    format: int
     header: bytes
     blocks: list[tuple[bytes, Cause | None]]
     end: tuple[bytes, Cause | None] | None
@@ -73,7 +78,7 @@ def _parse_log(data: bytes, name: str) -> Log:
     sound = list(chunks(data))
     if any(chunk.format > recorder.FORMAT for chunk in sound):
         raise StoplineError(f"{name} was written by a newer Stopline; upgrade to read it.")
-    header = next((chunk.payload for chunk in sound if chunk.kind == recorder.HEADER), None)
+    header = next((chunk for chunk in sound if chunk.kind == recorder.HEADER), None)
     if header is None:
         fault = "has lost its header" if recorder.SYNC in data else "is not a Stopline run log"
         raise StoplineError(
@@ -86,7 +91,7 @@ def _parse_log(data: bytes, name: str) -> Log:
         if chunk.start > read_to:
             cause = "damage"
         read_to = chunk.stop
-        if chunk.kind == recorder.HEADER and chunk.payload != header:
+        if chunk.kind == recorder.HEADER and chunk.payload != header.payload:
             raise StoplineError(f"{name} holds more than one run; keep each in its own file.")
         if chunk.kind == recorder.BLOCK:
             blocks.append((chunk.payload, cause))
@@ -96,14 +101,16 @@ def _parse_log(data: bytes, name: str) -> Log:
                 cause = cause or _CAUSES[chunk.payload]
         elif chunk.kind == recorder.END:
             end = chunk.payload, cause
-    return Log(name, header, blocks, end, len(data) - sum(c.stop - c.start for c in sound))
+    damaged_bytes = len(data) - sum(chunk.stop - chunk.start for chunk in sound)
+    return Log(name, header.format, header.payload, blocks, end, damaged_bytes)
 
 
 class _Timeline:
     """Joins blocks end to end, and accounts for the steps that are missing between them."""
 
-    def __init__(self, start_ms: int) -> None:
-        self.rows = [np.zeros((0, recorder.FIELDS), np.int32)]
+    def __init__(self, start_ms: int, fields: Sequence[str]) -> None:
+        self._fields = {name: place for place, name in enumerate(fields)}
+        self._rows = [np.zeros((0, len(fields)), np.int32)]
         self.steps = [np.zeros(0, np.int32)]
         self.elapsed_ms = [np.zeros(0, np.int64)]
         self.segments: list[Segment] = []
@@ -128,17 +135,17 @@ class _Timeline:
 
     def add(self, payload: bytes) -> None:
         first = Position.of(payload)
-        state, rows = decode_block(payload)
+        snapshot, rows = decode_block(payload, len(self._fields))
         if first.step < self._at.step or not len(rows):
             return
         start, stop = self._count, self._count + len(rows)
         if self.segments and first.step == self._at.step:
             self.segments[-1] = dataclasses.replace(self.segments[-1], stop=stop)
         else:
-            self.segments.append(Segment(start, stop, state))
+            self.segments.append(Segment(start, stop, snapshot))
         self.skip_to(first)
-        since_ms = (rows[:, recorder.DT_MS] & recorder.MASK).cumsum(dtype=np.int64)
-        self.rows.append(rows)
+        since_ms = (rows[:, self._fields["dt_ms"]] & recorder.MASK).cumsum(dtype=np.int64)
+        self._rows.append(rows)
         self.steps.append(np.arange(first.step, first.step + len(rows), dtype=np.int32))
         self.elapsed_ms.append(self._elapsed_ms + since_ms)
         self._count = stop
@@ -146,15 +153,23 @@ class _Timeline:
         self._at = Position(
             first.step + len(rows),
             first.now_ms + int(since_ms[-1]),
-            int(rows[-1, recorder.STOPS]),
-            int(rows[-1, recorder.SPELL]),
+            int(rows[-1, self._fields["stops"]]),
+            int(rows[-1, self._fields["spell"]]),
         )
+
+    def columns(self) -> dict[str, Ints]:
+        return {
+            name: np.concatenate([rows[:, place] for rows in self._rows])
+            for name, place in self._fields.items()
+            if name not in ("dt_ms", "stops", "spell")
+        }
 
 
 def _assemble(copies: Sequence[Log]) -> Run:
-    fields = json.loads(copies[0].header)
-    settings = fields["settings"]
-    timeline = _Timeline(fields["start_ms"])
+    header = json.loads(copies[0].header)
+    settings, is_format_1 = header["settings"], copies[0].format == 1
+    fields = format_1.FIELDS if is_format_1 else settings["fields"]
+    timeline = _Timeline(header["start_ms"], fields)
     # A live copy's block may be cut short. A save that Ctrl-C cut short can write one again.
     blocks = [block for copy in copies for block in copy.blocks]
     blocks.sort(key=lambda block: (-len(block[0]), block[1] == "link"))
@@ -170,38 +185,43 @@ def _assemble(copies: Sequence[Log]) -> Run:
         timeline.cause = end[1] or timeline.cause
         timeline.skip_to(Position.of(end[0]))
 
-    def column(field: int) -> Ints:
-        return np.concatenate([rows[:, field] for rows in timeline.rows])
-
+    columns = timeline.columns()
+    if is_format_1:
+        format_1.split_outcome(columns)
     elapsed_ms = np.concatenate(timeline.elapsed_ms)
-    status = column(recorder.STATUS)
-    want_left, want_right = column(recorder.WANT_LEFT), column(recorder.WANT_RIGHT)
-    left_duty = want_left + column(recorder.LEFT_TRIM)
-    right_duty = want_right + column(recorder.RIGHT_TRIM)
-    return Run(
+    columns["now_ms"] = ((elapsed_ms + header["start_ms"]) & recorder.MASK).astype(np.int32)
+    run = Run(
         name=copies[0].name,
-        id=fields["run"],
-        board=fields["board"],
+        format=copies[0].format,
+        id=header["run"],
+        board=header["board"],
         settings=settings,
         profile=Profile.from_stored(settings["profile"]),
         rule=_known(Rule, settings["rule"]),
         neuron=_known(Neuron, settings["neuron"]),
         time_s=elapsed_ms / 1000,
         step=np.concatenate(timeline.steps),
-        now_ms=((elapsed_ms + fields["start_ms"]) & recorder.MASK).astype(np.int32),
-        status=status,
-        range_mm=column(recorder.RANGE_MM) * (status == codes.VALID),
-        left_counts=column(recorder.LEFT_COUNTS),
-        right_counts=column(recorder.RIGHT_COUNTS),
-        want_left=want_left,
-        want_right=want_right,
-        events=column(recorder.EVENTS),
-        decision=column(recorder.OUTCOME) | (left_duty + 128) << 8 | (right_duty + 128) << 16,
+        **_run_columns(columns),
         segments=timeline.segments,
         gaps=timeline.gaps,
         damaged_bytes=min(copy.damaged_bytes for copy in copies),
         end_lost=not end and not all(copy.end for copy in copies),
     )
+    return format_1.tracked_afresh(run) if is_format_1 else run
+
+
+def _run_columns(columns: dict[str, Ints]) -> dict[str, Any]:
+    """A run's columns, from the fields as they are stored."""
+    columns["range_mm"] = columns.pop("last_range_mm") * (columns["status"] == codes.VALID)
+    for side in "left", "right":
+        columns[f"{side}_duty"] = columns[f"want_{side}"] + columns.pop(f"{side}_trim")
+    named = {field.name for field in dataclasses.fields(Run)}.intersection(slots.INPUTS)
+    for name in named.union(slots.OUTPUTS).difference(columns):
+        absent = state.NOTHING if name in _NOTHING_IF_ABSENT else 0
+        columns[name] = np.full_like(columns["status"], absent)
+    outputs = {name: columns.pop(name) for name in slots.OUTPUTS}
+    inputs = {name: columns.pop(name) for name in named}
+    return inputs | decision_columns(outputs) | {"other_fields": columns}
 
 
 def _known(kind: type[_Settings], stored: dict[str, Any]) -> _Settings:

@@ -1,81 +1,51 @@
-"""Make a real log without a board."""
+"""Write a log on a computer, through the board's own recorder."""
 
-import hashlib
 import json
-from dataclasses import asdict
-from importlib.metadata import version
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any
 
-from stopline import core
 from stopline.log import recorder
-from stopline_host.fold import fold
-from stopline_host.neuron import Neuron, Rule
-from stopline_host.profile import Profile
-from stopline_host.runs.model import Run
-from stopline_host.runs.reader import parse_run
+
+_BUFFER_KIB = 32  # it sets only the size of a block
 
 
-class RunWriter:
-    """The firmware's core and recorder, with room for every step. The run starts at 0 ms."""
+class LogWriter:
+    """Passes each block to `write` once it is full, so no step is ever left out.
+
+    The run starts at 0 ms.
+    """
 
     def __init__(
         self,
-        profile: Profile,
-        neuron: Neuron = Neuron(),  # noqa: B008 (frozen)
-        rule: Rule = Rule(),  # noqa: B008
-        board: str = "test",
+        write: Callable[[bytes], object],
+        state: list[int],
+        settings: dict[str, Any],
+        board: str,
+        run_id: bytes,
     ) -> None:
-        params = fold(profile, neuron, rule)
-        settings = {
-            "release": version("stopline"),
-            "core_version": core.VERSION,
-            "params": params,
-            "profile": asdict(profile),
-            "rule": asdict(rule),
-            "neuron": asdict(neuron),
-            "fitted_on": None,
-        }
-        self.state = list(core.new_state(params))
-        self._recorder = recorder.Recorder(self.state, core.STATE_SIZE, 0, 0)
-        self._board = board
-        self._settings = json.dumps(settings).encode()
+        self._write = write
+        self._recorder = recorder.Recorder(state, 0, _BUFFER_KIB)
         self._newest = 1
-        self._data = bytearray()
+        text = json.dumps(settings, separators=(",", ":")).encode()
+        header = recorder.make_header(json.dumps(board)[1:-1], run_id, 0, text)
+        for _ in range(2):  # as on a board, so that damage to one copy costs nothing
+            self._write_chunk(recorder.HEADER, header)
 
-    def step(
-        self,
-        now_ms: int,
-        status: int,
-        range_mm: int,
-        left_counts: int = 0,
-        right_counts: int = 0,
-        want_left: int = 0,
-        want_right: int = 0,
-        events: int = 0,
-    ) -> int:
-        inputs = now_ms, status, range_mm, left_counts, right_counts, want_left, want_right, events
-        decision = core.step(self.state, *inputs)
-        self._recorder.record(*inputs, decision)
+    def record(self) -> None:
+        """Add the step that the core has just made."""
+        self._recorder.record()
         if self._recorder.control[recorder.NEWEST] != self._newest:
             self._newest += 1
-            self._recorder.drain(
-                lambda block, _: recorder.write_chunk(self._data.extend, recorder.BLOCK, block)
-            )
-        return decision
+            self._recorder.drain(self._keep)
 
-    def data(self) -> bytes:
-        """The log's file, were the run to end here."""
-        blocks = self._data.copy()
-        recorder.write_chunk(blocks.extend, recorder.BLOCK, self._recorder.unfinished_block())
-        recorder.write_chunk(blocks.extend, recorder.END, self._recorder.ending())
-        run_id = hashlib.sha256(blocks).digest()[:6]  # a board's is random; this one repeats
-        header = recorder.make_header(self._board, run_id, 0, self._settings)
-        opening = bytearray()
-        recorder.write_chunk(opening.extend, recorder.HEADER, header)
-        return bytes(opening + blocks)
+    def end(self) -> None:
+        self._recorder.drain(self._keep, ended=True)
+        self._write_chunk(recorder.END, self._recorder.ending())
 
-    def run(self, name: str = "run") -> Run:
-        return parse_run(self.data(), name)
+    def _keep(self, block: memoryview, _worth: int) -> None:
+        self._write_chunk(recorder.BLOCK, block)
 
-    def save(self, path: Path) -> None:
-        path.write_bytes(self.data())
+    def _write_chunk(self, kind: int, payload: bytes | memoryview) -> None:
+        chunk = bytearray()
+        recorder.write_chunk(chunk.extend, kind, payload)
+        self._write(bytes(chunk))
