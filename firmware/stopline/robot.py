@@ -17,7 +17,8 @@ if _folder := getattr(sys.modules["stopline"], "__path__", None):
     _refuse_sources(_folder)
 
 # ruff: noqa: E402
-from . import codes, core
+from . import codes
+from .core import state
 from .emitters import micropython
 from .runtime.session import Session
 
@@ -73,21 +74,25 @@ class Robot:
 
     @property
     def distance_mm(self) -> "int | None":
-        gap_mm = core.gap_mm(self._session.state) if self._session.loop else -1
+        gap_mm = self._ahead(state.DISTANCE_MM) if self._session.loop else -1
         return None if gap_mm < 0 else gap_mm
 
     @property
     def speed_mm_s(self) -> int:
-        return core.speed_mm_s(self._session.state) if self._session.is_open else 0
+        return self._session.state[state.SPEED_MM_S] if self._session.is_open else 0
 
     @property
     def closing_mm_s(self) -> int:
-        return core.closing_mm_s(self._session.state) if self._session.is_open else 0
+        return self._ahead(state.DISTANCE_CLOSING_MM_S) if self._session.is_open else 0
 
     @property
     def error(self) -> "BaseException | None":
         # The exception, in a driver or the controller, behind a "program error".
         return self._session.loop.error if self._session.loop else None
+
+    def _ahead(self, slot: int) -> int:
+        s = self._session.state
+        return s[state.sensor_ahead(s) + slot]
 
     def _inside(self) -> Session:
         if not self._session.is_open:

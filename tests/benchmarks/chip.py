@@ -14,10 +14,10 @@ from benchmarks.core import TEXTBOOK, approach
 from stopline_host.live.client import Client
 from stopline_host.live.recording import Recording
 from stopline_host.profile import Profile
-from stopline_host.runs import RunWriter
 from support.bumping import bumper_delays_s
 from support.chip import Chip, Serial
 from support.chip_rig import SENSORS, Rig, at_repl
+from support.logs import RunWriter
 
 WORK_PIN = 20
 LOG_BYTES = 64 * 1024

@@ -5,9 +5,10 @@ import time
 from stopline import codes
 from stopline_host.neuron import Rule
 from stopline_host.profile import Profile
-from stopline_host.runs import RunWriter, parse_run, replay
+from stopline_host.runs import parse_run, replay
 from stopline_host.sim.noise import SENSORS, RangeNoise, Rng
 from stopline_host.sim.physics import Wheel
+from support.logs import RunWriter
 
 METRES_PER_COUNT = 0.0003
 TICK_MS = 10
@@ -40,7 +41,7 @@ def drive(sensor_name, hours):
         counts = int(travel_m / METRES_PER_COUNT) - counted
         counted, stepped_ms = counted + counts, now_ms
         events = codes.STOP * (now_ms % 6000 > 5900) | codes.RESUME * (now_ms % 6000 < 30)
-        duty = codes.duties(writer.step(now_ms, *reading, counts, counts, 40, 40, events))[0]
+        duty = writer.step(now_ms, *reading, counts, counts, 40, 40, events)[0]
     return writer.data()
 
 

@@ -305,7 +305,7 @@ def test_sources_copied_over_a_deploy_are_refused_until_the_next_deploy():
 
 def test_one_ctrl_c_is_heard_while_the_program_reads_files():
     rig = at_repl()
-    rig.start("while True:\n    with open('/lib/stopline/core.mpy', 'rb') as f: f.read()")
+    rig.start("while True:\n    with open('/lib/stopline/core/decide.mpy', 'rb') as f: f.read()")
     rig.run(0.05)
     rig.usb.send(b"\x03")
     rig.run_until(lambda: "KeyboardInterrupt" in rig.printed, within_s=0.1)

@@ -58,7 +58,7 @@ def test_a_boot_py_that_would_keep_the_robot_from_starting_is_reported(board):
 def test_stale_code_that_would_be_imported_is_removed(board):
     deploy_to(board, PICO)
     clean = board.sizes(LIBRARY)
-    board.write(f"{LIBRARY}/core.py", b"raise SystemExit")
+    board.write(f"{LIBRARY}/core/decide.py", b"raise SystemExit")
     board.write(f"{LIBRARY}/retired.mpy", b"M")
     deploy_to(board, PICO)
     assert board.sizes(LIBRARY) == clean
@@ -174,7 +174,7 @@ def test_old_micropython_is_upgraded_with_the_image_of_the_board_itself(switch_o
 @pytest.mark.parametrize("arch", [0, 4, 7, 11], ids=["bytecode", "RP2040", "RP2350", "RISC-V"])
 def test_the_core_is_compiled_for_the_boards_own_processor(arch):
     files = library(RP2040_MPY & 1023 | arch << 10)
-    header = files[f"{LIBRARY}/core.mpy"]
+    header = files[f"{LIBRARY}/core/decide.mpy"]
     assert (header[:2], header[2] >> 2) == (b"M\x06", arch)
     assert all(path.endswith(".mpy") for path in files)
 

@@ -79,7 +79,7 @@ def test_a_power_cut_during_any_flash_operation_leaves_no_mixture_that_drives(bo
 
 def test_a_cable_pulled_before_any_command_leaves_the_old_version_and_a_redeploy_finishes(board):
     def version(number):
-        paths = (f"{LIBRARY}/core.mpy", f"{LIBRARY}/drivers/motors.mpy", SETTINGS)
+        paths = (f"{LIBRARY}/core/decide.mpy", f"{LIBRARY}/drivers/motors.mpy", SETTINGS)
         return {path: bytes([number]) * 4000 for path in paths}
 
     run, commands = board.run, []
@@ -118,7 +118,7 @@ def test_a_robot_without_settings_refuses_to_drive(board):
 
 
 def test_a_full_flash_leaves_the_board_as_it_was(board):
-    install(board, {f"{LIBRARY}/core.mpy": b"old", SETTINGS: b"old"})
+    install(board, {f"{LIBRARY}/core/decide.mpy": b"old", SETTINGS: b"old"})
     board.run("with open('/big', 'wb') as f: f.write(bytes(4096 * (os.statvfs('/')[3] - 10)))")
     before = contents(board)
     with pytest.raises(StoplineError, match=r"is unchanged.*pull --delete"):

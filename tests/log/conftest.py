@@ -1,13 +1,11 @@
 import json
 import os
-from dataclasses import asdict
 from types import SimpleNamespace
 
 import pytest
 
-from stopline import core
 from stopline.log import store
-from stopline_host.fold import fold
+from stopline_host.config.settings import core_settings
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
 from stopline_host.runs import read_run
@@ -20,14 +18,7 @@ def settings():
         Profile().with_figures(sensor_period_s=0.01, sensor_reach_m=8.0),
         Rule(0.2, 0.5),
     )
-    return {
-        "release": "test",
-        "core_version": core.VERSION,
-        "params": fold(profile, Neuron(), rule),
-        "profile": asdict(profile),
-        "rule": asdict(rule),
-        "neuron": asdict(Neuron()),
-    }
+    return core_settings(profile, Neuron(), rule)
 
 
 @pytest.fixture

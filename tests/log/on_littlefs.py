@@ -139,10 +139,13 @@ def heap_locked():
     for _ in range(2):
         robot.cruise(15)
         robot.meet_wall()
+        robot.step(-70)
     log = start(8).log
     micropython.heap_lock()
-    for s in robot.steps:
-        log.record(s[0], s[1], s[2], -4095, 4095, -s[5], s[6], s[7], s[8])
+    for step in robot.steps:
+        for slot in range(len(step)):
+            log.state[slot] = step[slot]
+        log.record()
         log.due()
     micropython.heap_unlock()
     log.close()

@@ -1,5 +1,6 @@
 """`drive` and `record` in a real terminal, against real MicroPython running the deployed files."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -19,10 +20,11 @@ from stopline_host.config import kit_table
 from stopline_host.live.client import Answer, Client
 from stopline_host.live.driving import Controls
 from stopline_host.live.keyboard import keyboard, keys_in
-from stopline_host.live.view import View
-from stopline_host.profile import Profile
-from stopline_host.runs import RunWriter, read_run, replay
+from stopline_host.live.view import View, summary_of
+from stopline_host.profile import Profile, SensorProfile
+from stopline_host.runs import read_run, replay
 from stopline_host.sim.port import SimRobot
+from support.logs import RunWriter
 from support.simulated import BRAKED, robot_config
 from support.terminal import Terminal
 
@@ -158,7 +160,7 @@ with Robot(session=standby.Standby()) as robot:
         answers = [client.exchange(1, offset) for offset in range(0, 200, 10)]
     assert printed == []
     assert all(answer.data for answer in answers if answer)
-    assert any(codes.duties(answer.decision) == (40, -40) for answer in answers if answer)
+    assert any((answer.left_duty, answer.right_duty) == (40, -40) for answer in answers if answer)
 
 
 def test_each_command_names_what_is_missing(stopline):
@@ -183,6 +185,22 @@ def test_a_request_lasts_only_while_its_key_repeats():
     assert (controls.press(" ", 2), controls.duties(2)) == (codes.STOP, (0, 0))
 
 
+def answer_with(reason, distances_mm):
+    duty = 50 * (reason == "clear")
+    decided = codes.REASONS.index(reason), duty, duty, distances_mm[0], 0, 0
+    return Answer(0, 0, 0, 0, 0, 0, *decided, distances_mm, b"")
+
+
+def test_the_screens_show_each_sensor_and_say_how_a_memory_ends():
+    sensors = SensorProfile(), SensorProfile("[red]rear", 180)
+    run, answer = RunWriter(Profile(sensors)).run(), answer_with("echo lost", (-1, 820, -1, -1))
+    view = View(run, deque())
+    view.update(answer, 1.0)
+    for shown in view.render(50, heard=True).plain, summary_of(answer, run).plain:
+        assert "front nothing, [red]rear 0.82 m" in shown
+        assert re.search("echo lost.* turn.* reverse.*(press r|resume)", shown)
+
+
 @pytest.mark.parametrize(
     ("reasons", "listed", "stops"),
     [
@@ -196,9 +214,7 @@ def test_a_stop_is_listed_once_until_the_wheels_turn_again(reasons, listed, stop
     history = deque()
     view = View(RunWriter(Profile()).run(), history)
     for name in reasons.split(", "):
-        duty = 128 + 50 * (name == "clear")
-        decision = codes.REASONS.index(name) | duty << 8 | duty << 16
-        view.update(Answer(0, 0, 0, 0, 0, 0, decision, 500, 0, 0, b""), 1.0)
+        view.update(answer_with(name, (500, -1, -1, -1)), 1.0)
     assert list(history) == [f"   1.0 s  brake: {name} (0.50 m)" for name in listed]
     assert view.stops == stops
 

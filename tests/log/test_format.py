@@ -9,15 +9,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stopline import codes, core
+from stopline import codes
+from stopline.core import state
 from stopline.log import recorder
 from stopline.runtime import link
 from stopline_host.errors import StoplineError
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
-from stopline_host.runs import RunWriter, parse_run, read_run, reader, replay
+from stopline_host.runs import parse_run, read_run, reader, replay
 from stopline_host.runs.blocks import chunks
-from support.logs import assert_faithful, steps_of
+from support.logs import RunWriter, assert_faithful, steps_of
 
 GOLDEN = Path(__file__).with_name("format-1.stoplog")
 
@@ -58,7 +59,11 @@ def trip(flash):
 
 def test_the_golden_log_of_format_1_still_reads():
     run = read_run(GOLDEN)
-    assert steps_of(run) == list(golden_steps())
+    columns = (
+        run.now_ms, run.status, run.range_mm, run.left_counts, run.right_counts,
+        run.want_left, run.want_right, run.events, run.decision,
+    )  # fmt: skip
+    assert list(zip(*columns, strict=True)) == list(golden_steps())
     assert (run.board, run.rule, run.neuron.threshold) == ("e6614103", Rule(0.2, 0.5), 0.22)
     assert run.time_s[-1] == pytest.approx(11.984)
     assert (run.gaps, run.damaged_bytes, run.end_lost) == ([], 0, False)
@@ -86,13 +91,14 @@ def test_any_inputs_come_back_exactly(pattern):
     for dt_ms, status, range_mm, *rest in pattern * 8:
         elapsed_ms += dt_ms
         step = elapsed_ms % 2**30, status, range_mm * (status == codes.VALID), *rest
-        steps.append((*step, writer.step(*step)))
+        writer.step(*step)
+        steps.append(writer.state[: state.FIELDS])
     run = writer.run()
     assert_faithful(run, steps)
     assert run.time_s[-1] == elapsed_ms / 1000
 
 
-def test_a_busy_robot_needs_at_most_8_bytes_a_step():
+def test_a_busy_robot_needs_at_most_13_bytes_a_step():
     """Encoders, a noisy sensor, and a speed loop that changes the request at every step."""
     writer = RunWriter(
         Profile(encoders="quadrature", metres_per_count=0.0003), rule=Rule(0.2, 0.5)
@@ -106,7 +112,7 @@ def test_a_busy_robot_needs_at_most_8_bytes_a_step():
         wheels = [dt_ms + rng.randrange(3) for _ in range(2)]
         writer.step(now_ms, *reading, *wheels, rng.randrange(38, 43), rng.randrange(38, 43))
     assert (writer.run().left_duty > 0).mean() > 0.95
-    assert len(writer.data()) / 6000 <= 8
+    assert len(writer.data()) / 6000 <= 13
 
 
 def test_a_damaged_byte_costs_only_its_own_block(trip):
@@ -115,7 +121,7 @@ def test_a_damaged_byte_costs_only_its_own_block(trip):
     for part in chunks(data):
         own = 0
         if part.kind == recorder.BLOCK:
-            own = len(parse_run(chunk(1, 1, next(chunks(data)).payload) + chunk(*part[:3]), ""))
+            own = len(parse_run(chunk(2, 1, next(chunks(data)).payload) + chunk(*part[:3]), ""))
         for at in *range(part.start, part.start + 9), part.stop - 5, part.stop - 1:
             run = parse_run(data[:at] + bytes([data[at] ^ 16]) + data[at + 1 :], "damaged")
             assert len(run) == len(whole) - own
@@ -150,7 +156,7 @@ def test_another_rule_changes_where_the_replay_brakes(trip):
 def test_settings_of_another_release_are_read_as_far_as_they_are_known(settings):
     profile = {"top_speed_mps": 0.3, "wing_span_m": 2}
     header = {"board": "b", "run": "1", "start_ms": 0, "settings": settings | {"profile": profile}}
-    run = parse_run(chunk(1, 1, json.dumps(header).encode()) + chunk(1, 99, b"new kind"), "later")
+    run = parse_run(chunk(2, 1, json.dumps(header).encode()) + chunk(2, 99, b"new kind"), "later")
     assert run.profile == Profile(top_speed_mps=0.3)
     assert run.damaged_bytes == 0
 
@@ -161,7 +167,7 @@ def test_settings_of_another_release_are_read_as_far_as_they_are_known(settings)
         (b"", "is empty"),
         (b"time,distance\n0,1\n", "is not a Stopline run log"),
         (chunk(1, 4, b""), "has lost its header"),
-        (chunk(2, 1, b"{}"), "newer Stopline"),
+        (chunk(3, 1, b"{}"), "newer Stopline"),
         (chunk(1, 1, b"[]"), "does not follow the log format"),
         (
             RunWriter(Profile()).data() + RunWriter(Profile(), board="b").data(),
@@ -185,4 +191,4 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
 def test_the_sizes_written_as_constants_fit_their_layouts():
     assert struct.calcsize(link.REQUEST) + 2 == link._REQUEST_BYTES
     assert struct.calcsize(link.ANSWER) == link._ANSWER_BYTES
-    assert 4 * (5 + core.STATE_SIZE) < recorder._ROOM_BYTES / 8
+    assert struct.calcsize(link.ANSWER.removesuffix("4h")) == link._DISTANCES_AT

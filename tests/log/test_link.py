@@ -9,6 +9,7 @@ import pytest
 from serial import SerialException
 
 from stopline import codes
+from stopline.core import state
 from stopline.runtime import link
 from stopline_host.config import kit_table
 from stopline_host.live.client import Client, NoAnswerError
@@ -117,7 +118,7 @@ def test_a_host_that_cannot_hear_cannot_drive_and_never_stalls_the_robot(driven,
     assert driven.braked_at_s() - failed_s <= 0.3
     assert driven.robot.reason == "link lost"
     driven.world.fault(fault, False)
-    assert driven.client.fetch_header()[1].decision & codes.REASON_MASK == LINK_LOST
+    assert driven.client.fetch_header()[1].reason == LINK_LOST
     run = driven.end()
     moving = slice(np.argmax(run.left_duty != 0), np.argmax(run.reason == LINK_LOST) + 20)
     assert not (run.events[moving] & codes.LATE).any()
@@ -288,7 +289,8 @@ def test_a_host_that_fell_behind_the_buffer_records_a_gap(tmp_path):
     recording.catch_up()
     log = bench.robot._session.log
     for i in range(20_000):
-        log.record(0, 0, 0, i % 2, i % 3, 30, 30, 0, 0x9E9E00)
+        log.state[state.LEFT_COUNTS] = i % 2
+        log.record()
     recording.catch_up()
     (gap,) = read_run(recording.paths[0]).gaps
     assert (gap.cause, gap.steps > 15_000) == ("link", True)

@@ -1,4 +1,4 @@
-"""The store under real MicroPython, with the recorder compiled by viper, on real littlefs."""
+"""The store under real MicroPython, on real littlefs."""
 
 from pathlib import Path
 
@@ -60,6 +60,6 @@ def test_running_out_of_space_inside_a_save_keeps_the_file_sound(on_littlefs):
 def test_the_recorder_allocates_nothing_and_keeps_the_signs(on_littlefs):
     seen = on_littlefs("heap_locked")
     (run,) = runs_in(seen["files"])
-    steps = [(*s[:3], -4095, 4095, -s[5], *s[6:]) for s in seen["steps"]]
     assert run.gaps[0].cause == "RAM full"
-    assert steps_of(run) == [steps[number] for number in run.step]
+    assert steps_of(run) == [tuple(seen["steps"][number]) for number in run.step]
+    assert run.left_duty[-1] < 0

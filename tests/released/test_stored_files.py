@@ -38,7 +38,9 @@ def flat(profile):
 
 def test_a_run_keeps_its_header_and_every_step():
     run = read_run(RUN)
-    assert_holds(asdict(run) | {"profile": flat(run.profile)}, CONTENTS["run"])
+    assert_holds(
+        asdict(run) | {"profile": flat(run.profile), "decision": run.decision}, CONTENTS["run"]
+    )
 
 
 def test_a_calibrated_robot_file_keeps_every_setting():

@@ -9,7 +9,7 @@ from stopline_host.lesson import work_lesson
 from stopline_host.neuron import Rule
 from stopline_host.profile import Profile
 from stopline_host.report.html import write_report
-from stopline_host.runs import RunWriter
+from support.logs import RunWriter
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +30,8 @@ def drive(path, shadow=False):
             wall_mm = 2000
         wall_mm -= duty / 5
         reading = codes.VALID, round(wall_mm) + step % 3
-        decision = writer.step(20 * step, *reading, 0, 0, 40, 40, codes.STOP * (step == 890))
-        duty = codes.duties(decision)[0]
+        duties = writer.step(20 * step, *reading, 0, 0, 40, 40, codes.STOP * (step == 890))
+        duty = duties[0]
     writer.save(path)
     return path
 

@@ -1,11 +1,13 @@
-"""Run firmware on real MicroPython, compiled to machine code as deploy compiles it."""
+"""Run firmware on real MicroPython, compiled as deploy compiles it."""
 
 import functools
 import json
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
+from stopline.core import state
 from stopline_host.board.image import library
 from stopline_host.sim.install import find_micropython
 
@@ -25,6 +27,8 @@ def run_micropython(*arguments, data):
             path = Path(folder + name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(code)
+        # Compiling drops the slots' names, which tests use. A source file comes first.
+        shutil.copy(state.__file__, f"{folder}/lib/stopline/core")
         done = subprocess.run(
             [find_micropython(), "-X", "heapsize=64M", *arguments],
             input=json.dumps(data),

@@ -10,8 +10,8 @@ from stopline_host.evaluation.evaluate import Options, evaluate
 from stopline_host.evaluation.fit import fit
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
-from stopline_host.runs import RunWriter
 from stopline_host.sim.physics import Wheel
+from support.logs import RunWriter
 
 PROFILE = Profile().with_figures(
     sensor_period_s=0.02,
@@ -53,8 +53,8 @@ class Corridor:
             read_m = max(0, self.rng.gauss(seen_m or 0, self.profile.front.noise_m))
             pressed = codes.BUMPER if bumper and self.gap_m == 0 else 0
             inputs = status, round(read_m * 1000), counts, counts, percent, percent
-            decision = self.writer.step(self.now_ms, *inputs, events | pressed)
-            self.duty = codes.duties(decision)[0] / 100
+            duties = self.writer.step(self.now_ms, *inputs, events | pressed)
+            self.duty = duties[0] / 100
             self.truth.append((self.gap_m, self.wheel.speed_mps, read_m))
             self.now_ms += 20
             events = 0

@@ -1,16 +1,69 @@
-"""Checks on run logs."""
+"""Making run logs, and checking them."""
+
+import copy
+import hashlib
 
 import numpy as np
 
-from stopline_host.runs import replay
+from stopline.core import decide, state
+from stopline.log import recorder
+from stopline_host import slots
+from stopline_host.config.settings import core_settings
+from stopline_host.neuron import Neuron, Rule
+from stopline_host.runs import parse_run, replay
+from stopline_host.runs.blocks import chunks
+from stopline_host.runs.writer import LogWriter
+from support.outing import feed
+
+COLUMNS = {
+    "says_stop": "neuron_says_stop",
+    "fed_gap_mm": "gap_mm",
+    "fed_closing_mm_s": "closing_mm_s",
+}
+
+
+class RunWriter:
+    """The real core and recorder, for any profile and any inputs. The run starts at 0 ms."""
+
+    def __init__(self, profile, neuron=Neuron(), rule=Rule(), board="test"):  # noqa: B008
+        settings = core_settings(profile, neuron, rule)
+        self.state = list(state.new_state(settings["params"]))
+        self._chunks = []
+        self._log = LogWriter(self._chunks.append, self.state, settings, board, bytes(6))
+
+    def step(self, *inputs, sensor=0, close_up_mm=state.NOTHING, **named):
+        """Takes what `feed` takes, and returns both duties in percent."""
+        s = self.state
+        feed(s, *inputs, **named)
+        s[state.SENSOR], s[state.CLOSE_UP_MM] = sensor, close_up_mm
+        decide.step(s)
+        self._log.record()
+        return s[state.LEFT_DUTY], s[state.RIGHT_DUTY]
+
+    def data(self):
+        """The log's file, were the run to end here."""
+        log, ending = copy.copy(self._log), []
+        log._write, log._recorder = ending.append, copy.copy(log._recorder)
+        log._recorder.control = copy.copy(log._recorder.control)
+        log.end()
+        first, _, *blocks = self._chunks + ending
+        run_id = hashlib.sha256(b"".join(blocks)).hexdigest()[:12]  # a board's is random
+        header = next(chunks(first)).payload.replace(b"0" * 12, run_id.encode(), 1)
+        opening = bytearray()
+        recorder.write_chunk(opening.extend, recorder.HEADER, header)
+        return bytes(opening) + b"".join(blocks)
+
+    def run(self, name="run"):
+        return parse_run(self.data(), name)
+
+    def save(self, path):
+        path.write_bytes(self.data())
 
 
 def steps_of(run):
-    """Each stored step, as the arguments of `core.step` and then the decision."""
-    columns = (
-        run.now_ms, run.status, run.range_mm, run.left_counts, run.right_counts,
-        run.want_left, run.want_right, run.events, run.decision,
-    )  # fmt: skip
+    """Each stored step, as the core's inputs and outputs."""
+    held = run.other_fields | vars(run)
+    columns = [held[COLUMNS.get(name, name)] for name in slots.INPUTS + slots.OUTPUTS]
     return list(map(tuple, np.column_stack(columns).tolist()))
 
 
@@ -18,6 +71,7 @@ def assert_faithful(run, steps):
     """What the run holds is what happened, and replaying it makes the same decisions."""
     assert len(run)
     assert steps_of(run) == [tuple(steps[number]) for number in run.step]
-    assert np.array_equal(replay(run).decision, run.decision)
+    for name, column in vars(replay(run)).items():
+        assert np.array_equal(column, getattr(run, name)), name
     if not run.end_lost:
         assert len(run) + sum(gap.steps for gap in run.gaps) == len(steps)

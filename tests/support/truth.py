@@ -13,10 +13,10 @@ from stopline_host.evaluation.fit import fit
 from stopline_host.evaluation.inputs import load
 from stopline_host.evaluation.options import Options
 from stopline_host.neuron import Neuron, Rule
-from stopline_host.runs import RunWriter
 from stopline_host.scenarios import cases
 from stopline_host.scenarios.controllers import requested_percent
 from stopline_host.scenarios.loop import Scene
+from support.logs import RunWriter
 
 FAMILIES = (*cases.MUST_BRAKE, *cases.MUST_NOT_BRAKE, cases.PET_LEFT)
 SHIPPED = Neuron()
@@ -52,7 +52,7 @@ class Logged:
         new = int(odometer_m / per_count) - self.counts if per_count else 0
         self.counts += new
         inputs = round(time_s * 1000), status, round(range_m * 1000), new, new
-        self.duty = codes.duties(self.writer.step(*inputs, self.want, self.want))[0] / 100
+        self.duty = self.writer.step(*inputs, self.want, self.want)[0] / 100
         return self.duty
 
     def _slack_m(self, time_s, odometer_m, speed_mps):

@@ -154,7 +154,7 @@ class Recorder:
     def __init__(self, s: "Any", now_ms: int, buffer_kib: int) -> None:
         spans = array("i")  # where each starts and how long it is, then two zeros
         opening_bytes = 4 * _POSITION_WORDS
-        for span in snapshot_spans(len(s)) + [range(0)]:  # noqa: RUF005
+        for span in snapshot_spans(len(s)) + [range(0)]:
             spans.append(span.start)
             spans.append(len(span))
             opening_bytes += 4 * len(span)

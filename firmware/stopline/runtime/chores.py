@@ -2,7 +2,8 @@
 # button, the LED and saving the log.
 from time import ticks_ms
 
-from .. import codes, core
+from .. import codes
+from ..core.state import SPEED_MM_S
 from ..emitters import const
 from ..rp2.flash import flash
 from . import panel
@@ -79,7 +80,7 @@ class Chores:
         if self.ending or not self.listening:
             return False
         v = self._loop.v
-        rolls = v[MOVING] and (v[HOST] or abs(core.speed_mm_s(self._log.state)) > _STILL_MM_S)
+        rolls = v[MOVING] and (v[HOST] or abs(self._log.state[SPEED_MM_S]) > _STILL_MM_S)
         return not (rolls or self._loop.asked_to_move())
 
     def _keep_log(self) -> None:

@@ -10,9 +10,10 @@ from array import array
 from binascii import crc32
 from struct import pack_into
 
-from .. import codes, core
+from .. import codes
+from ..core import state
 from ..emitters import const, micropython, ptr8, ptr32
-from ..log.recorder import LAST_DECISION, NEWEST, NUMBER, SLOT_SHIFT, SLOT_TABLE
+from ..log.recorder import NEWEST, NUMBER, SLOT_BYTES, SLOT_TABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,14 +24,17 @@ if TYPE_CHECKING:
 # A request is "#", hex, "\r": a mere comment if it reaches the REPL. An answer is "@", hex, "\n".
 # The hex ends with a big-endian CRC-16/XMODEM, so the CRC of it all is zero.
 REQUEST = ">BBHBBIH"  # token, serial, events | DRIVE, right + 128, left + 128, block, offset
-ANSWER = ">BBBHIHIHhh"  # token, serial, flags, run, block, offset, decision, gap + 1, two speeds
+# token, serial, flags, run, block, offset, reason, both duties, the gap and closing speed that the
+# neuron was fed, our own speed, and the distance that each of up to four sensors has in sight
+ANSWER = ">BBBHIHBbbhhh4h"
 DRIVE = const(0x8000)
 WHOLE = const(1)  # flags: this is no probe
 DRIVABLE = const(2)
 OVER_USB = const(4)
 DATA_BYTES = const(72)
 _REQUEST_BYTES = const(14)
-_ANSWER_BYTES = const(21)
+_DISTANCES_AT = const(20)
+_ANSWER_BYTES = const(28)
 
 # In the word that tick() returns.
 EVENTS = const(1023)
@@ -75,6 +79,7 @@ class Link:
         self._flags = (DRIVABLE if drivable else 0) | (OVER_USB if spec == "usb" else 0)
         self._log = log
         self._control = log.control
+        self._state = log.state
         self._run = crc32(log.header) & 0xFFFF
         self._v = array("i", [0] * (_LENGTH + 1))
         self._byte = bytearray(1)
@@ -97,7 +102,8 @@ class Link:
             if v[_WANT] != codes.BRAKE and (now_ms - v[_HEARD_MS]) & codes.TICKS_MASK > SILENCE_MS:
                 v[_WANT] = codes.BRAKE
                 # A robot that is already held, say to save its log, has nothing to latch for.
-                if int(self._control[LAST_DECISION]) >> 8 != codes.BRAKE:
+                s = ptr32(self._state)
+                if s[state.LEFT_DUTY] | s[state.RIGHT_DUTY]:
                     word |= codes.LINK_LOST
             word |= DRIVING | v[_WANT] << 10
         return word
@@ -178,7 +184,7 @@ class Link:
                 block, offset = block + 1, 0
             else:
                 source, length = log.ring, c[entry + 1]
-                start = (entry - SLOT_TABLE) << SLOT_SHIFT - 1
+                start = (entry - SLOT_TABLE >> 1) * c[SLOT_BYTES]
                 break
         self._begin(WHOLE, block, offset)
         self._put(source, start + offset, min(length - offset, DATA_BYTES))
@@ -197,13 +203,18 @@ class Link:
                 waits += 1
 
     def _begin(self, flags: int, block: int, offset: int) -> None:
-        v, s = self._v, self._log.state
+        v, s = self._v, self._state
         pack_into(
             ANSWER, self._head, 0,
             self._token, v[_SERIAL], flags | self._flags, self._run, block, offset,
-            self._control[LAST_DECISION],
-            min(s[core.GAP], 0xFFFF), core.closing_mm_s(s), core.speed_mm_s(s),
+            s[state.REASON], s[state.LEFT_DUTY], s[state.RIGHT_DUTY],
+            s[state.FED_GAP_MM], s[state.FED_CLOSING_MM_S], s[state.SPEED_MM_S],
+            state.NOTHING, state.NOTHING, state.NOTHING, state.NOTHING,
         )  # fmt: skip
+        at = _DISTANCES_AT
+        for sensor in range(state.FIRST_SENSOR, len(s), state.SENSOR_SIZE):
+            pack_into(">h", self._head, at, s[sensor + state.DISTANCE_MM])
+            at += 2
         self._line[0] = 64
         v[_LENGTH] = 1
         v[_CRC] = 0

@@ -7,8 +7,9 @@ from time import ticks_ms
 from machine import WDT, disable_irq, enable_irq
 from micropython import schedule
 
-from .. import codes, core
+from .. import codes
 from ..codes import TICKS_MASK
+from ..core import decide, state
 from ..emitters import const, micropython, ptr32
 from ..rp2.keyboard import CTRL_C, press
 from .link import DRIVING, EVENTS
@@ -35,7 +36,7 @@ _BUMPER = const(3)  # the levels: each is its event's bit, or 0
 _PAUSED = const(4)
 _LATE = const(5)
 _STEPPED = const(6)  # _WANT | the levels << 16, as the last step saw them
-DECISION = const(7)
+_REASON = const(7)  # the last step's
 MOVING = const(8)  # driving, or braked for less than the worst stopping time
 _STEP_AT = const(9)
 _TICK_AT = const(10)
@@ -48,7 +49,8 @@ _HUNG = const(16)
 HOST = const(17)  # 1: a host asks to drive; 3: and is obeyed
 _PATIENCE_MS = const(18)
 _WORST_STOP_MS = const(19)
-RANGE_MM = const(20)  # the last reading; 0: nothing in range
+_DRIVEN = const(20)  # the last step drove a motor
+RANGE_MM = const(21)  # the last reading; 0: nothing in range
 
 
 _caught: "BaseException | None" = None
@@ -68,7 +70,6 @@ class Loop:
     ) -> None:
         self.v = v = array("i", [0] * (RANGE_MM + 1))
         v[_REQUEST] = v[_WANT] = codes.BRAKE
-        v[DECISION] = codes.BRAKE << 8
         v[_TICK_AT] = v[_SERVED_AT] = ticks_ms()
         v[_PATIENCE_MS] = patience_ms
         v[_WORST_STOP_MS] = worst_stop_ms
@@ -84,12 +85,11 @@ class Loop:
             count, left, right = encoders[0].count, encoders[0].parts, encoders[1].parts
         pin, pressed = (bumper.pin, bumper.pressed_level) if bumper else (int, 1)
         heed = self.heed_bumper
-        record = type(log).record  # a bound method with so many arguments would use the heap
         self._for_bumper = v, pin, pressed, brake
         self._for_tick: Any = v, link and link.tick, heed, self.step, self._serve, sensor
         self._for_step: Any = (
-            v, disable_irq, ticks_ms, count, left, right, pin, pressed, heed, core.step, log.state,
-            motors.drive, brake, record, log, WDT(timeout=_WATCHDOG_STILL_MS).feed,
+            v, disable_irq, ticks_ms, count, left, right, pin, pressed, heed, decide.step,
+            log.state, motors.drive, brake, log.record, WDT(timeout=_WATCHDOG_STILL_MS).feed,
         )  # fmt: skip
 
     @micropython.viper
@@ -101,7 +101,7 @@ class Loop:
             return  # closed
         (
             words, hold_off, clock, count, left_wheel, right_wheel, bumper, pressed, heed_bumper,
-            decide, state, drive, brake, record, log, feed,
+            step_core, core_state, drive, brake, record, feed,
         ) = parts  # fmt: skip
         v = ptr32(words)
         if status != codes.VALID:
@@ -121,25 +121,30 @@ class Loop:
             if int(bumper()) == int(pressed):
                 heed_bumper(1)
             levels = v[_BUMPER] | v[_PAUSED] | v[_LATE]
-            events = levels | v[_PULSES]
-            want_left = (v[_WANT] & 255) - 128
-            want_right = (v[_WANT] >> 8) - 128
-            decision = int(
-                decide(state, now, status, range_mm, left, right, want_left, want_right, events)
-            )
+            s = ptr32(core_state)
+            s[state.NOW_MS] = now
+            s[state.STATUS] = status
+            s[state.RANGE_MM] = range_mm
+            s[state.LEFT_COUNTS] = left
+            s[state.RIGHT_COUNTS] = right
+            s[state.WANT_LEFT] = (v[_WANT] & 255) - 128
+            s[state.WANT_RIGHT] = (v[_WANT] >> 8) - 128
+            s[state.EVENTS] = levels | v[_PULSES]
+            step_core(core_state)
             v[_STEPPED] = v[_WANT] | levels << 16
             if left | right:
                 v[_COUNTED_AT] = now
 
-            if decision >> 8 != codes.BRAKE:
+            driven = s[state.LEFT_DUTY] | s[state.RIGHT_DUTY]
+            if driven:
                 v[_DRIVEN_AT] = now
                 if not v[MOVING]:
                     v[MOVING] = 1
                     WDT(timeout=_WATCHDOG_MOVING_MS)
                 if not heed_bumper(0):
-                    drive((decision >> 8 & 255) - 128, (decision >> 16) - 128)
+                    drive(s[state.LEFT_DUTY], s[state.RIGHT_DUTY])
                     heed_bumper(0)
-            elif v[DECISION] >> 8 != codes.BRAKE:
+            elif v[_DRIVEN]:
                 brake()
                 v[_DRIVEN_AT] = now
             elif v[MOVING]:
@@ -148,12 +153,11 @@ class Loop:
                 if (now - v[_DRIVEN_AT]) & TICKS_MASK >= v[_WORST_STOP_MS] << rolling:
                     v[MOVING] = 0
                     WDT(timeout=_WATCHDOG_STILL_MS)
-            v[DECISION] = decision
+            v[_DRIVEN] = driven
+            v[_REASON] = s[state.REASON]
             v[_PULSES] = 0
             v[_STEP_AT] = now
-            record(
-                log, now, status, range_mm, left, right, want_left, want_right, events, decision
-            )
+            record()
             heed_bumper(0)
             if not v[_HUNG]:
                 feed()
@@ -243,7 +247,7 @@ class Loop:
         self.v[_REQUEST] = left_percent + 128 | right_percent + 128 << 8
 
     def reason(self) -> int:
-        return self.v[DECISION] & codes.REASON_MASK
+        return self.v[_REASON]
 
     def asked_to_move(self) -> bool:
         return self.v[_WANT] != codes.BRAKE

@@ -5,8 +5,11 @@ from time import sleep_ms, ticks_ms
 
 from machine import unique_id
 
-from .. import codes, core, drivers
+from .. import codes, drivers
+from ..core import reasons
+from ..core.state import BUMPED, END, FIELDS, LATCHED, new_state
 from ..emitters import const, micropython
+from ..log.recorder import snapshot_spans
 from ..log.store import Log
 from ..rp2 import watchdog
 from ..rp2.keyboard import CTRL_A, press
@@ -56,10 +59,11 @@ class Session:
         self._panel = panel.Panel(wiring["button"], wiring["led"])
         self.cruise_effort = config["cruise_percent"] / 100
 
-        self.state = state = core.new_state(config["params"])
+        self.state = state = new_state(config["params"])
         pulses = codes.WAS_RESET if watchdog.caused_reset() else 0
         if Session.last_state:
-            state[: core.STATE_SIZE] = Session.last_state[: core.STATE_SIZE]
+            for span in snapshot_spans(min(len(state), len(Session.last_state))):
+                state[span.start : span.stop] = Session.last_state[span.start : span.stop]
             pulses = codes.LATE  # the time since then is not a sensor's silence
         self.sensor = sensor = self._own_sensor or drivers.open_range(wiring["ranges"][0])
         encoders = self.open_encoders(wiring)
@@ -163,14 +167,14 @@ class Session:
             if not self.is_open or self.loop.has_seen_request():
                 break
             sleep_ms(1)
-        return self.loop.reason() if self.loop else core.R_IDLE
+        return self.loop.reason() if self.loop else reasons.R_IDLE
 
     def await_readings(self) -> None:
         # Once at the start and once after each save, so that a timed move is not cut short
         # and the program need not know of saves.
         self.chores.wrote = False
         for _ in range(_SETTLE_MS // 10):
-            if not core.R_WAITING_FOR_SENSOR <= self.loop.reason() <= core.R_SAVING_LOG:
+            if not reasons.R_WAITING_FOR_SENSOR <= self.loop.reason() <= reasons.R_SAVING_LOG:
                 break
             sleep_ms(10)
 
@@ -187,7 +191,7 @@ class Session:
         finally:
             # A robot that only waited for its button forgets the hand that set it down.
             latched = self.loop.reason() >= codes.FIRST_LATCHED
-            in_use = self.chores.begun or latched or self.state[core.BUMPED]
+            in_use = self.chores.begun or latched or self.state[BUMPED]
             Session.last_state = self.state if in_use or not self._panel.starts else None
             self._panel.show(panel.READY, 0)  # dark would say that the power may be cut
             self.log.close()
@@ -202,5 +206,5 @@ class Session:
 
 def latch_program_error() -> None:
     # For a program that failed between sessions.
-    Session.last_state = state = Session.last_state or core.new_state([])
-    state[core.LATCHED] = state[core.LATCHED] or core.R_PROGRAM_ERROR
+    Session.last_state = state = Session.last_state or new_state([0] * (END - FIELDS))
+    state[LATCHED] = state[LATCHED] or reasons.R_PROGRAM_ERROR

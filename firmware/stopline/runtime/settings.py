@@ -2,7 +2,7 @@
 import binascii
 import json
 
-from .. import core
+from ..core.state import VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,6 @@ def load() -> "tuple[dict[str, Any], bytes]":
     if checksum.strip() != b"%08x" % binascii.crc32(text):
         raise RuntimeError("/stopline.json is damaged or was edited: run `stopline deploy` again")
     settings = json.loads(text)
-    if settings["format"] != 1 or settings["core_version"] != core.VERSION:
+    if settings["format"] != 1 or settings["core_version"] != VERSION:
         raise RuntimeError("/stopline.json is from another release: run `stopline deploy` again")
     return settings, text

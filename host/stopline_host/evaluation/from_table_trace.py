@@ -67,7 +67,9 @@ def trace_table(table: "Table", time_s: Floats, neuron: Neuron, rule: Rule) -> T
     want, events = (np.broadcast_to(np.int32(each), wheel.size) for each in (1, codes.RESUME))
     edges = [*np.flatnonzero(new_leg).tolist(), wheel.size]
     legs = (Segment(start, stop, ()) for start, stop in pairwise(edges))
-    inputs = *heard, wheel, wheel, want, want, events
+    inputs = dict(zip(("now_ms", "status", "range_mm"), heard, strict=True))
+    inputs |= {"left_counts": wheel, "right_counts": wheel, "events": events}
+    inputs |= {"want_left": want, "want_right": want}
     decided = through_core(fold(profile, neuron, rule), inputs, legs)
 
     # The robot drove on whatever the core said, which the core takes for faults.

@@ -94,10 +94,7 @@ def tracked(gap_mm: Indices, closing_mm_s: Indices) -> tuple[Floats, Floats]:
 
 
 def trace_run(run: "Run") -> Trace:
-    from stopline_host.runs import replay
-
-    again = replay(run)
-    speed_mps = again.speed_mm_s / 1000
+    speed_mps = run.speed_mm_s / 1000
     left, right = run.left_duty.astype(np.intp), run.right_duty.astype(np.intp)
     forward = (left + right > 0) & (left * right >= 0)
     braked = (left == 0) & (right == 0)
@@ -114,7 +111,7 @@ def trace_run(run: "Run") -> Trace:
             counts = counts[0] * _direction(left), counts[1] * _direction(right)
         moved_m = (counts[0] + counts[1]) / 2 * run.profile.metres_per_count
     lost = [(gap.start_s, gap.end_s) for gap in run.gaps if gap.cause != "parked"]
-    gap_m, closing_mps = tracked(again.gap_mm, again.closing_mm_s)
+    gap_m, closing_mps = tracked(run.gap_mm, run.closing_mm_s)
     return Trace(
         name=run.name,
         kind="shadow" if run.profile.shadow else "guarded",

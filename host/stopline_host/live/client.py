@@ -40,11 +40,17 @@ class Answer(NamedTuple):
     run: int
     block: int
     offset: int
-    decision: int
-    gap_mm: int  # -1 while nothing is tracked
+    reason: int
+    left_duty: int
+    right_duty: int
+    gap_mm: int  # what the neuron was fed; -1 with nothing in sight
     closing_mm_s: int
     speed_mm_s: int
+    distances_mm: tuple[int, ...]  # by the sensor's number; -1 likewise
     data: bytes
+
+
+_DISTANCES = Answer._fields.index("distances_mm")
 
 
 class Client:
@@ -145,8 +151,9 @@ class Client:
         answers = []
         for frame in (bytes.fromhex(digits.decode()) for digits in parts[1::2]):
             if not crc_hqx(frame, 0):
-                answer = Answer._make((*_ANSWER.unpack_from(frame), frame[_ANSWER.size : -2]))
-                answers.append(answer._replace(gap_mm=answer.gap_mm - 1))
+                fields = _ANSWER.unpack_from(frame)
+                data = frame[_ANSWER.size : -2]
+                answers.append(Answer._make((*fields[:_DISTANCES], fields[_DISTANCES:], data)))
         return answers
 
 

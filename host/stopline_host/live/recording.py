@@ -27,7 +27,8 @@ class LiveFile:
     """One run's file. After each answer it is a sound log, so nothing depends on closing it."""
 
     def __init__(self, folder: Path, header: bytes, run: int) -> None:
-        folder /= "".join(filter(str.isalnum, describe_run(header).board))
+        self.described = describe_run(header)
+        folder /= "".join(filter(str.isalnum, self.described.board))
         folder.mkdir(parents=True, exist_ok=True)
         stem = f"live-{datetime.now():%Y%m%d-%H%M%S}"
         names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
@@ -76,6 +77,9 @@ class Recording:
         self.paths.append(file.path)
         return file
 
+    def summary(self, answer: Answer) -> Text:
+        return summary_of(answer, self._file.described)
+
     def catch_up(self) -> Answer:
         """Fetch the rest of the block in hand, and return the last answer."""
         block = None
@@ -120,7 +124,8 @@ def record_to(folder: Path, name: str, baud: int, seconds: float | None) -> None
         except NoAnswerError as error:
             raise StoplineError(
                 f"{error}; reset the board or start a program that uses Robot, "
-                "and check usb_link in robot.toml, or with a radio --baud"
+                "and check usb_link in robot.toml, or with a radio --baud; "
+                "after an upgrade of Stopline, deploy again"
             ) from None
         print(f"Recording to {recording.paths[0]}. Ctrl-C ends it; the robot carries on.")
         if transport.sim:
@@ -128,7 +133,7 @@ def record_to(folder: Path, name: str, baud: int, seconds: float | None) -> None
             transport.sim.world.press_button()
         with Live(console=console, auto_refresh=False, transient=True) as status:
             why = recording.follow(
-                seconds, lambda answer: status.update(summary_of(answer), refresh=True)
+                seconds, lambda answer: status.update(recording.summary(answer), refresh=True)
             )
         if transport.sim:
             Board(transport, name)  # it is about to lose power, so let it stop and save first

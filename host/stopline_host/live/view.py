@@ -11,22 +11,30 @@ from stopline_host.runs import Run
 
 _BAR_CELLS = 40
 _ROUTINE = ("saving log", "waiting for sensor")
+_MEMORY = "echo lost"
 _KEYS = """\
 hold w a s d or an arrow: drive   + -: power   space: STOP   r: resume
 f: that stop was a false alarm    m: it missed one           q: quit"""
 
 
-def reason_of(answer: Answer) -> int:
-    return answer.decision & codes.REASON_MASK
+def distances_of(answer: Answer, run: Run) -> str:
+    """What each sensor has in sight, by name if there are several."""
+    sensors = run.profile.sensors
+    if len(sensors) == 1:
+        return _metres(answer.distances_mm[0], "nothing in sight")
+    pairs = zip(sensors, answer.distances_mm, strict=False)
+    return ", ".join(f"{sensor.name} {_metres(gap_mm, 'nothing')}" for sensor, gap_mm in pairs)
 
 
-def distance_of(answer: Answer) -> str:
-    return f"{answer.gap_mm / 1000:.2f} m" if answer.gap_mm >= 0 else "nothing in sight"
+def _metres(gap_mm: int, otherwise: str) -> str:
+    return f"{gap_mm / 1000:.2f} m" if gap_mm >= 0 else otherwise
 
 
-def summary_of(answer: Answer) -> Text:
-    speed_mps, reason = answer.speed_mm_s / 1000, codes.REASONS[reason_of(answer)]
-    return Text(f"{distance_of(answer)}, {speed_mps:+z.2f} m/s, {reason}")
+def summary_of(answer: Answer, run: Run) -> Text:
+    name = codes.REASONS[answer.reason]
+    if name == _MEMORY:
+        name += ": held until it turns, reverses or is resumed"
+    return Text(f"{distances_of(answer, run)}, {answer.speed_mm_s / 1000:+z.2f} m/s, {name}")
 
 
 class View:
@@ -43,9 +51,9 @@ class View:
         self._history.append(line)
 
     def update(self, answer: Answer, time_s: float) -> None:
-        reason = reason_of(answer)
+        reason = answer.reason
         # A stop lasts until the wheels are driven again, through saves and released keys.
-        if any(codes.duties(answer.decision)):
+        if answer.left_duty or answer.right_duty:
             self._listed.clear()
         elif reason < codes.FIRST_LATCHED:
             self._listed = {kind for kind in self._listed if kind < codes.FIRST_LATCHED}
@@ -56,7 +64,7 @@ class View:
         if kind >= codes.FIRST_BRAKING and kind not in self._listed and name not in _ROUTINE:
             self._listed.add(kind)
             self.stops += kind == codes.FIRST_BRAKING
-            self.note(f"{time_s:6.1f} s  brake: {name} ({distance_of(answer)})")
+            self.note(f"{time_s:6.1f} s  brake: {name} ({distances_of(answer, self._run)})")
         self._answer = answer
 
     def render(self, power_percent: int, heard: bool) -> Text:
@@ -67,9 +75,9 @@ class View:
         if answer:
             speed = f"{answer.speed_mm_s / 1000:+z.2f} m/s"
             closing = f", closing at {answer.closing_mm_s / 1000:+z.2f} m/s" * (answer.gap_mm >= 0)
-            text.append(f"\n\nDistance  {distance_of(answer)}\nSpeed     {speed}{closing}")
+            text.append(f"\n\nDistance  {distances_of(answer, run)}\nSpeed     {speed}{closing}")
             text.append(f"\nNeuron    {self._gauge(answer)}\nState     ")
-            text.append(*_state(reason_of(answer), heard))
+            text.append(*_state(answer.reason, heard))
             text.append(f"\nStops     {self.stops}")
         return text.append("\n".join(["", "", *self._history, "", _KEYS]))
 
@@ -89,6 +97,8 @@ def _state(reason: int, heard: bool) -> tuple[str, str]:
         return "no answer: the robot is saving its log, or out of reach", "yellow"
     if reason >= codes.FIRST_LATCHED:
         return f"STOPPED: {name}; press r to resume", "bold red"
+    if name == _MEMORY:
+        return f"HELD: {name}; turn, reverse, or press r if the way is clear", "bold yellow"
     if reason >= codes.FIRST_BRAKING:
         return f"BRAKING: {name}", "bold yellow"
     return name, "green"

@@ -17,7 +17,6 @@ from stopline_host.evaluation.counts import sigmoid
 from stopline_host.files import replacing
 from stopline_host.runs.model import Run
 from stopline_host.runs.reader import read_run
-from stopline_host.runs.replayer import replay
 from stopline_host.tables.cells import EVENTS, STATUSES
 
 COLUMNS = (
@@ -74,9 +73,8 @@ def _text_cell(text: str) -> str:
 
 
 def _batches(run: Run) -> Iterator[Iterator[tuple[str, ...]]]:
-    seen = replay(run)
-    tracked = seen.gap_mm >= 0
-    logit = run.neuron.logit(seen.gap_mm / 1000, seen.closing_mm_s / 1000, run.rule)
+    tracked = run.gap_mm >= 0
+    logit = run.neuron.logit(run.gap_mm / 1000, run.closing_mm_s / 1000, run.rule)
     gap_before = np.full(len(run) + 1, -1)
     gap_before[[gap.index for gap in run.gaps]] = range(len(run.gaps))
     columns: list[tuple[NDArray[Any], Callable[[Any], str]]] = [
@@ -84,9 +82,9 @@ def _batches(run: Run) -> Iterator[Iterator[tuple[str, ...]]]:
         (run.time_s, "{:.3f}".format),
         (run.status, _STATUSES.__getitem__),
         (np.where(run.status == codes.VALID, run.range_mm / 1000, np.nan), _decimals),
-        (np.where(tracked, seen.gap_mm / 1000, np.nan), _decimals),
-        (np.where(tracked, seen.closing_mm_s / 1000, np.nan), _decimals),
-        (seen.speed_mm_s / 1000, _decimals),
+        (np.where(tracked, run.gap_mm / 1000, np.nan), _decimals),
+        (np.where(tracked, run.closing_mm_s / 1000, np.nan), _decimals),
+        (run.speed_mm_s / 1000, _decimals),
         (run.left_counts, str),
         (run.right_counts, str),
         (run.want_left, str),

@@ -7,7 +7,8 @@ from dataclasses import replace
 from statistics import median
 from typing import Protocol
 
-from stopline import codes, core
+from stopline import codes
+from stopline.core import decide, state
 from stopline_host.fold import fold
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.scenarios.cases import Case
@@ -38,7 +39,7 @@ class Stopline:
         profile = replace(case.profile, shadow=not neuron)
         if not guards:  # told that it stops at once, the guards find no need to brake
             profile = replace(profile, brake_lag_s=0, brake_decel_mps2=100)
-        self.state = list(core.new_state(fold(profile, Neuron(), rule)))
+        self.state = list(state.new_state(fold(profile, Neuron(), rule)))
         self.per_metre = 1 / profile.metres_per_count if profile.metres_per_count else 0.0
         self.counts = 0
         self.want = requested_percent(case)
@@ -49,8 +50,12 @@ class Stopline:
         new = int(odometer_m * self.per_metre) - self.counts
         self.counts += new
         now_ms, range_mm, want = round(time_s * 1000), round(range_m * 1000), self.want
-        decision = core.step(self.state, now_ms, status, range_mm, new, new, want, want, 0)
-        return ((decision >> 8 & 255) - 128) / 100
+        s = self.state
+        s[state.NOW_MS], s[state.STATUS], s[state.RANGE_MM] = now_ms, status, range_mm
+        s[state.LEFT_COUNTS] = s[state.RIGHT_COUNTS] = new
+        s[state.WANT_LEFT] = s[state.WANT_RIGHT] = want
+        decide.step(s)
+        return s[state.LEFT_DUTY] / 100
 
 
 class BareNeuron:
