@@ -144,7 +144,7 @@ def test_the_link_allocates_nothing_while_it_drives_and_sends_the_log(deploy):
 import micropython, time
 from stopline import Robot, standby
 with Robot(session=standby.Standby()) as robot:
-    robot.cruise()
+    robot.drive(0.5, 0.5)
     micropython.heap_lock()
     time.sleep_ms(600_000)
 """

@@ -11,8 +11,8 @@ def saved(flash):
     robot = flash.start()
     robot.meet_wall()
     robot.step(0, codes.MARK_FALSE_ALARM)
-    robot.wait(90)
-    robot.cruise(1)
+    robot.wait(60)
+    robot.cruise(3)
     robot.log.close()
     return flash.path
 

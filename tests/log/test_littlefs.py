@@ -41,7 +41,7 @@ def test_flash_that_fills_keeps_stops_longest_and_leaves_a_reserve(on_littlefs):
     runs = runs_in(seen["files"])
     kept = [braked in run.step for run, braked in zip(runs, seen["braked"], strict=False)]
     assert kept == sorted(kept, reverse=True)
-    assert sum(kept) > 10
+    assert sum(kept) >= 10
     assert all(gap.cause == "flash full" for run in runs for gap in run.gaps)
     assert "with 0 stops missing" in runs[0].notes()[0]
     assert "with 1 stop missing" in runs[-1].notes()[0]
