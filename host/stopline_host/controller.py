@@ -54,7 +54,7 @@ class Controller:
         self.profile = Profile.from_stored(settings["profile"])
         self.periods_s = {sensor.name: sensor.period_s for sensor in self.profile.sensors}
         self._numbers = {name: number for number, name in enumerate(self.periods_s)}
-        self._state = list(state.new_state(settings["params"]))
+        self._state: Any = list(state.new_state(settings["params"]))  # quicker than an array
         self._time_s = -math.inf
         self._start_s: int | None = None  # the whole second at or before the first step
         self._events = 0
