@@ -1,31 +1,144 @@
-"""The suite's results as text."""
+"""The suite's results as Markdown tables, and one run step by step."""
 
-from stopline_host.scenarios.suite import Score, best_peer
+import math
+from collections.abc import Callable, Iterable
+
+from stopline_host.scenarios.driving import Moment, Outcome
+from stopline_host.scenarios.families import LOOK_ALIKES, Case
+from stopline_host.scenarios.scores import Result, Score, best_peer, by_family, score
+
+_EXAMPLES = 3  # troubled cases named for each family
+
+_COLUMNS: dict[str, Callable[[Score], object]] = {
+    "Runs": lambda s: s.runs,
+    "Avoidable hits": lambda s: s.collisions,
+    "Unavoidable hits": lambda s: s.unavoidable_contacts,
+    "Never met": lambda s: s.never_met_contacts,
+    "At rest": lambda s: s.at_rest_contacts,
+    "False stops": lambda s: s.false_stops if s.clear_drives else "",
+    "Stuck": lambda s: s.stuck,
+    "Latches": lambda s: s.latches,
+    "Progress": lambda s: _shown(s.progress, ".1%"),
+}
 
 
-def describe(scores: dict[str, Score]) -> str:
-    ours, peer = scores["stopline"], best_peer(scores)
-    lines = [
-        f"Simulated: {ours.avoidable} avoidable cases, {ours.clear_drives} must-not-brake drives, "
-        f"{ours.unavoidable} unavoidable cases, {ours.look_alike_pairs} look-alike pairs.",
-        "",
-        f"{'':26}{'colli-':>7}{'false':>7}{'':16}{'unavoidable, m/s':>22}{'look-alikes':>13}",
-        f"{'controller':26}{'sions':>7}{'stops':>7}{'progress':>9}{'gap m':>7}"
-        f"{'<.25  <.5   <1 more':>22}{'hits stops':>13}",
-    ]
-    for name, score in scores.items():
-        impacts = "".join(f"{count:5}" for count in score.impacts.values())
-        lines.append(
-            f"{name:26}{score.collisions:7}{score.false_stops:7}{score.progress:9.1%}"
-            f"{score.stopping_gap_m:7.2f}{impacts:>22}"
-            f"{score.echo_lost_hits:7}{score.pet_left_stops:6}"
+def describe(results: dict[str, list[Result]]) -> str:
+    """The first controller family by family, then all of them side by side."""
+    first, ours = next(iter(results.items()))
+    families = by_family(ours)
+    parts = [f"Simulated: {first} in {len(ours):,} cases.", _scores("Family", families)]
+    if (wall := families.get("wall")) and wall.neuron_share is not None:
+        parts.append(
+            f"At walls it left {wall.stopping_gap_m:.2f} m on average. At efforts up to 0.7, "
+            f"the neuron made {wall.neuron_share:.0%} of those stops."
         )
-    lines += [
-        "",
-        f"Best peer: {peer}, with {scores[peer].collisions} collisions and "
-        f"{scores[peer].false_stops} false stops, against Stopline's {ours.collisions} and "
-        f"{ours.false_stops}.",
-        "Look-alikes: a wall whose echo is lost, and a pet that left with nothing behind it, give",
-        "the same readings. Hits at the first are traded against stops at the second.",
+    parts += [
+        f"{name}: {each.contacts} contacts in {each.driven_m:,.0f} m."
+        for name, each in families.items()
+        if name.startswith("wander")
     ]
-    return "\n".join(lines)
+    if len(results) > 1:
+        parts += _compared(results)
+    return "\n\n".join(parts)
+
+
+def troubles(results: list[Result]) -> str:
+    """A few cases of each family that went wrong, by the names that `--case` takes."""
+    found: dict[str, list[str]] = {}
+    for result in results:
+        if result.troubles:
+            line = f"- {result.case} on {result.outcome.robot}: {', '.join(result.troubles)}"
+            found.setdefault(result.case.family, []).append(line)
+    return "\n".join(line for lines in found.values() for line in lines[:_EXAMPLES])
+
+
+def _compared(results: dict[str, list[Result]]) -> list[str]:
+    scores = {name: score(each) for name, each in results.items()}
+    ours, peer = next(iter(scores.values())), best_peer(scores)
+    parts = [
+        f"Of the hazards, {ours.avoidable:,} were avoidable; {ours.clear_drives:,} drives needed "
+        "no stop. Both halves of each look-alike count."
+        + (f" Best peer: {peer}." if peer else ""),
+        _scores("Controller", scores, {"Gap, m": lambda s: _shown(s.stopping_gap_m, ".2f")}),
+    ]
+    families = {name: by_family(each) for name, each in results.items()}
+    if pairs := [pair for pair in LOOK_ALIKES if set(pair) <= set(next(iter(families.values())))]:
+        rows = (
+            [
+                name,
+                *(f"{of[hazard].contacts} / {of[clear].false_stops}" for hazard, clear in pairs),
+            ]
+            for name, of in families.items()
+        )
+        parts.append("Look-alikes: contacts in the first family / false stops in the second.")
+        parts.append(_table(["Controller", *(" / ".join(pair) for pair in pairs)], rows))
+    return parts
+
+
+def _scores(
+    title: str, scores: dict[str, Score], more: dict[str, Callable[[Score], object]] | None = None
+) -> str:
+    columns = _COLUMNS | (more or {})
+    rows = ([name, *(cell(each) for cell in columns.values())] for name, each in scores.items())
+    return _table([title, *columns], rows)
+
+
+def _table(head: list[str], body: Iterable[Iterable[object]]) -> str:
+    rows = [head, *([str(cell) for cell in row] for row in body)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
+    return "\n".join(
+        "| " + " | ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) + " |"
+        for row in rows
+    )
+
+
+def _shown(value: float | None, form: str) -> str:
+    return "" if value is None or math.isinf(value) else format(value, form)
+
+
+def describe_run(case: Case, outcome: Outcome) -> str:
+    """The robot, then a row for each step with a reading or a new decision, then the ending."""
+    stage, _ = case.stage()
+    robot, beam = stage.robot, stage.front.beam
+    figures = ", ".join(f"{name} {value:.3g}" for name, value in robot.figures.items())
+    square = f", walls answer within {beam.square_deg:.0f}°" if beam.square_deg else ""
+    lines = [
+        f"{case} on {outcome.robot}, at effort {stage.effort} ({stage.speed_mps:.2f} m/s).",
+        f"Body: {figures}.",
+        f"Sensor: {'quiet' if robot.quiet else 'recorded noise'}, {beam.half_deg:.1f}° each side"
+        f"{square}, {'flags' if robot.flags_blind_zone else 'reads anything in'} its blind zone.",
+        "",
+        "time s  driven  heading  speed  ahead  nearest      request       duties  "
+        "distance  reason              reading (what answered)",
+    ]
+    before = None
+    for moment in outcome.moments:
+        decided = moment.answer.reason, moment.answer.left, moment.answer.right
+        if moment.readings or decided != before:
+            lines.append(_step(moment))
+        before = decided
+    if contact := outcome.contact:
+        echo = _shown(contact.first_echo_s, ".2f")
+        ending = (
+            f"Touched the {contact.name} at {contact.time_s:.2f} s and {contact.speed_mps:.2f}"
+        )
+        ending += f" m/s. Its first echo came at {echo} s." if echo else " m/s. It gave no echo."
+    else:
+        ending = "Came to the end." if outcome.finished else "Stood still until the end."
+    return "\n".join([*lines, "", ending])
+
+
+def _step(moment: Moment) -> str:
+    answer = moment.answer
+    readings = "  ".join(
+        f"{name} {range_m:.3f}" + (f" ({moment.echoes[name]})" if name in moment.echoes else "")
+        for name, range_m in moment.readings.items()
+    )
+    return (
+        f"{moment.time_s:6.3f}{moment.driven_m:8.3f}{moment.heading_deg:9.1f}"
+        f"{moment.speed_mps:7.2f}{_shown(moment.gap_m, '.3f'):>7}"
+        f"{_shown(moment.nearest_m, '.3f'):>9}{moment.request[0]:7.2f}{moment.request[1]:6.2f}"
+        f"{answer.left:7.2f}{answer.right:6.2f}{_shown(answer.distance_m, '.3f'):>10}"
+        f"  {answer.reason:20}{readings}"
+    ).rstrip()
