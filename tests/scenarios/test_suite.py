@@ -1,50 +1,150 @@
-"""The closed-loop suite: its cases, its noise, and its verdicts."""
+"""The suite itself: that its scenes are what they claim, and that its verdicts can fail."""
 
+import ast
 import json
 import math
 from dataclasses import replace
-from itertools import groupby
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
-from stopline_host.neuron import Rule
-from stopline_host.scenarios.cases import MUST_BRAKE, MUST_NOT_BRAKE, Obstacle, draw_cases
-from stopline_host.scenarios.controllers import LAWS, Peer, Reference, Stopline
-from stopline_host.scenarios.loop import Scene
-from stopline_host.scenarios.suite import Score, best_peer
-from stopline_host.sim.noise import SENSORS, RangeNoise, Rng
-from stopline_host.sim.physics import Wheel
+from stopline_host.config import KITS
+from stopline_host.runs import read_run
+from stopline_host.scenarios import wander
+from stopline_host.scenarios.controllers import AllSeeing, Choice, Unguarded, record, stopline
+from stopline_host.scenarios.driving import drive
+from stopline_host.scenarios.families import FAMILIES, Case, Family
+from stopline_host.scenarios.peers import TUNED_LAWS, Peer, informed
+from stopline_host.scenarios.robots import light_kits, sonar_kits
+from stopline_host.scenarios.scores import best_peer, score
+from stopline_host.scenarios.suite import run_case
 
-KIT_RULE = Rule(0.2, 0.5)
-
-
-@pytest.mark.parametrize("rule", [KIT_RULE, Rule()])
-def test_no_avoidable_case_ends_in_a_collision(rule):
-    scenes = [Scene(case) for case in draw_cases(11, 100, rule, MUST_BRAKE)]
-    avoidable = [scene for scene in scenes if scene.is_avoidable()]
-    assert 70 < len(avoidable) < 100
-    assert [s.case for s in avoidable if s.drive(Stopline(s.case, rule)).impact_mps] == []
+NEVER_MOVES = partial(Unguarded, brakes_at_s=0)
 
 
-def test_a_robot_that_never_brakes_hits_in_every_must_brake_case():
-    for case in draw_cases(12, 50, KIT_RULE, MUST_BRAKE):
-        assert Scene(case).drive(Peer(case, lambda _: math.inf, 0, 3)).impact_mps > 0
+def of_kind(kind):
+    return [name for name, family in FAMILIES.items() if family.kind == kind]
 
 
-def test_a_robot_that_never_brakes_stays_clear_on_every_must_not_brake_drive():
-    for case in draw_cases(13, 30, KIT_RULE, MUST_NOT_BRAKE):
-        outcome = Scene(case).drive(Peer(case, lambda _: math.inf, 0, 3))
-        assert outcome.least_gap_m > KIT_RULE.margin_m + KIT_RULE.headway_s * case.speed_mps
-        assert outcome.travel_m == pytest.approx(case.speed_mps * case.seconds, rel=0.05)
+@pytest.fixture
+def case_of(monkeypatch):
+    def make(scene, kind="hazard"):
+        family = Family("own", kind, scene, partial(light_kits, "vl53l1x"), quiet=True)
+        monkeypatch.setitem(FAMILIES, "own", family)
+        return Case("own", 1)
+
+    return make
 
 
-def test_avoidable_means_five_cm_left_after_the_references_brake():
-    case = next(c for c in draw_cases(14, 50, KIT_RULE, ("wall",)) if c.sensor == "vl53l1x")
-    case = replace(case, obstacle=Obstacle(1.4))
-    used_m = 1.4 - Scene(case).drive(Reference(case)).least_gap_m
-    assert used_m > 3 * case.profile.front.period_s * case.speed_mps * 0.9
-    assert Scene(replace(case, obstacle=Obstacle(used_m + 0.051))).is_avoidable()
-    assert not Scene(replace(case, obstacle=Obstacle(used_m + 0.049))).is_avoidable()
+@pytest.mark.parametrize("family", of_kind("hazard"))
+def test_a_robot_that_never_brakes_hits_in_every_hazard(family):
+    assert all(drive(Case(family, seed), Unguarded).contact for seed in range(4))
+
+
+@pytest.mark.parametrize("family", of_kind("clear"))
+def test_nothing_comes_near_the_rules_line_on_a_clear_drive(family):
+    for case in (Case(family, seed) for seed in range(2)):
+        outcome, (stage, _) = drive(case, Unguarded, trace=True), case.stage()
+        least_m = min(moment.gap_m for moment in outcome.moments if sum(moment.request))
+        assert outcome.finished
+        assert least_m > (stage.safe_m if family == "cat-leaves" else stage.clear_m)
+
+
+def test_every_sonar_kit_is_drawn_with_its_own_settings_and_a_body_that_it_could_have():
+    stages = [Case("cushion", seed).stage()[0] for seed in range(150)]
+    assert {stage.robot.build.kit for stage in stages} == set(KITS) - {"demo"}
+    for stage in stages[:30]:
+        assert not stopline(stage).profile.calibrated
+        assert stopline(stage, calibrated=True).profile.calibrated
+        assert "xrp" not in stage.robot.build.kit or stage.robot.speed_mps(1) <= 0.6
+
+
+def test_three_sonars_fit_every_kit_and_take_turns():
+    assert all(len(build.config.ranges) == 3 for build in sonar_kits(0, 40, -40))
+    moments = drive(Case("wander-three-sonars", 1), Unguarded, trace=True).moments
+    assert [list(m.readings) for m in moments if m.readings][:6] == 2 * [
+        ["front"], ["left"], ["right"]
+    ]  # fmt: skip
+    assert max(b.time_s - a.time_s for a, b in pairwise(moments)) < 0.0201
+
+
+def test_avoidable_means_that_a_brake_at_the_first_echo_leaves_one_centimetre(case_of):
+    def dropped(gap_m):
+        def scene(s):
+            yield from s.run_up()
+            s.wall(gap_m)
+            yield from s.drive(2)
+
+        return case_of(scene)
+
+    first_echo_s = drive(dropped(1.0), Unguarded).contact.first_echo_s
+    used_m = 1.0 - drive(dropped(1.0), partial(Unguarded, brakes_at_s=first_echo_s)).final_gap_m
+    assert run_case([Unguarded], dropped(used_m + 0.011))[0].contact == "avoidable"
+    assert run_case([Unguarded], dropped(used_m + 0.009))[0].contact == "unavoidable"
+
+
+@pytest.mark.parametrize(
+    ("family", "make", "kind"),
+    [
+        ("wall", Unguarded, "avoidable"),
+        ("wall", NEVER_MOVES, ""),
+        ("unheard-wall", Unguarded, "unavoidable"),
+        ("low-obstacle", Unguarded, "never met"),
+        ("head-on", Unguarded, "avoidable"),
+        ("head-on", partial(Unguarded, brakes_at_s=2.2), "at rest"),
+    ],
+)
+def test_every_contact_is_counted_under_its_own_kind(family, make, kind):
+    (result,) = run_case([make], Case(family, 1))
+    assert result.contact == kind
+    assert score([result]).contacts == bool(kind)
+
+
+def test_a_controller_that_waits_and_then_creeps_on_is_caught():
+    class Creeper:
+        def __init__(self, stage):
+            self.duty = stage.robot.duty(0.04)
+
+        def step(self, time_s, request, **_):
+            return Choice(0, 0) if time_s < 18 else Choice(self.duty, self.duty)
+
+    outcome = drive(Case("silent-cat", 1), Creeper)
+    assert outcome.contact.name == "cat"
+    assert not outcome.contact.at_rest
+    assert outcome.pushed
+
+
+def test_a_stop_on_a_clear_drive_is_false_and_costs_progress():
+    makers = [Unguarded, partial(Unguarded, brakes_at_s=3.5)]
+    free, stopped = (score([each]) for each in run_case(makers, Case("open-floor", 1)))
+    assert (free.false_stops, free.stuck, free.progress) == (0, 0, 1)
+    assert (stopped.false_stops, stopped.stuck) == (1, 1)
+    assert stopped.progress == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("family", of_kind("visit"))
+def test_a_visitor_comes_close_and_then_leaves_the_way_free(family):
+    for seed in range(3):
+        free, held = run_case([AllSeeing, NEVER_MOVES], Case(family, seed))
+        assert free.outcome.finished
+        assert free.outcome.least_gap_m < 0.16
+        assert held.stuck
+
+
+def test_the_wander_runs_follow_the_example_and_their_yardstick_touches_nothing():
+    def numbers(path, functions):
+        calls = (n for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.Call))
+        found = (call for call in calls if getattr(call.func, "attr", "") in functions)
+        return sorted(tuple(map(ast.literal_eval, call.args)) for call in found)
+
+    example = Path(__file__).parents[2] / "examples/wander.py"
+    assert numbers(example, ["drive"]) == [wander.SPIN, wander.FORWARD]
+    assert numbers(example, ["sleep"]) == [(wander.LOOK_S,), (wander.SPIN_S,), (wander.WAIT_S,)]
+    outcome = drive(Case("wander-one-sonar", 1), AllSeeing)
+    assert outcome.finished
+    assert outcome.driven_m > 3
 
 
 @pytest.mark.parametrize(
@@ -52,49 +152,68 @@ def test_avoidable_means_five_cm_left_after_the_references_brake():
     [("nav2", 1.25), ("ardupilot", 1.0), ("px4", 0.693), ("fixed-distance", math.inf)],
 )
 def test_the_peers_laws_give_the_speeds_worked_out_by_hand(law, allowed_mps):
-    peer = Peer(draw_cases(1, 1, KIT_RULE, ("wall",))[0], LAWS[law], knob=0.5, window=3)
+    peer = Peer(Case("wall", 1).stage()[0], TUNED_LAWS[law], window=3, knob=0.5)
     peer.gap_m, peer.speed_mps = 1.5, 1.0
-    assert LAWS[law](peer) == pytest.approx(allowed_mps, abs=0.001)
+    assert TUNED_LAWS[law](peer) == pytest.approx(allowed_mps, abs=0.001)
 
 
-def test_the_best_peer_is_the_calmest_of_the_equally_safe_or_else_the_safest():
+def test_the_informed_peer_needs_three_of_five_readings_and_holds_for_half_a_second():
+    peer = Peer(Case("cushion", 1).stage()[0], informed, window=5)
+    readings = [0.2] * 3 + [math.inf] * 10
+    braking = [
+        peer.step(0.11 * n, request=(0.6, 0.6), readings={"front": range_m}).braking
+        for n, range_m in enumerate(readings)
+    ]
+    assert braking == [False] * 2 + [True] * 7 + [False] * 4
+
+
+def test_a_peer_uses_a_rear_sonar_as_stopline_does():
+    make = partial(Peer, law=informed, window=5)
+    assert not any(drive(Case("reversing", seed), make).contact for seed in range(4))
+
+
+def test_the_best_peer_is_the_safest_and_then_the_calmest():
+    none = score([])
     scores = {
-        "stopline": Score(collisions=1),
-        "calm": Score(collisions=9, false_stops=0),
-        "safe": Score(collisions=0, false_stops=50),
-        "safe enough": Score(collisions=1, false_stops=20),
+        "stopline": none,
+        "calm": replace(none, collisions=9),
+        "safe": replace(none, collisions=1, false_stops=50),
+        "safe and calmer": replace(none, collisions=1, false_stops=20),
     }
-    assert best_peer(scores) == "safe enough"
-    scores["safe"].collisions, scores["safe enough"].collisions = 2, 3
-    assert best_peer(scores) == "safe"
+    assert best_peer(scores) == "safe and calmer"
 
 
-@pytest.mark.parametrize(("true_m", "share"), [(0.8, 0.05), (2.2, 0.17), (3.5, 0.46)])
-def test_the_sonars_ghosts_come_as_often_as_recorded(true_m, share):
-    noise = RangeNoise(SENSORS["hc-sr04"], Rng(1))
-    short = [(noise.measure(true_m) or 9) < true_m * 0.951 for _ in range(20000)]
-    bursts = [len(list(run)) for is_short, run in groupby(short) if is_short]
-    assert sum(short) / len(short) == pytest.approx(share, rel=0.1)
-    assert bursts.count(1) / len(bursts) == pytest.approx(392 / 501, abs=0.04)
+def test_a_recorded_case_is_a_log_with_the_truth_beside_it(tmp_path):
+    outcome = record(Case("wall", 1), tmp_path / "wall.stoplog")
+    assert len(read_run(tmp_path / "wall.stoplog")) == len(outcome.moments)
+    assert outcome.moments[0].gap_m > 0.8 > outcome.moments[-1].gap_m > 0.05
 
 
-def test_a_shorted_motor_stops_in_speed_times_lag_and_a_coasting_one_much_later():
-    def roll(brake):
-        wheel = Wheel(1.0, 0.0, 0.2, 0.2, 50.0, 0.001)
-        wheel.speed_mps = 1.0
-        return sum(wheel.advance(0.0, brake, 0.005) for _ in range(600))
+class TestTheCommand:
+    @pytest.fixture
+    def scenarios(self, request):
+        return partial(request.getfixturevalue("stopline"), "scenarios")
 
-    assert roll(1.0) == pytest.approx(0.2, abs=0.003)
-    assert roll(0.0) > 2.9
+    def test_it_scores_every_controller_on_the_same_cases(self, scenarios):
+        printed = scenarios("--cases", 4, "--family", "wall", "--family", "corridor", "--json")
+        controllers = json.loads(printed.stdout)["controllers"]
+        assert {"stopline-calibrated", "informed", "bare-neuron", *TUNED_LAWS} < set(controllers)
+        assert {each["avoidable"] for each in controllers.values()} == {2}
+        assert controllers["stopline"]["families"]["wall"]["contacts"] == 0
 
+    def test_it_names_a_case_that_went_wrong_and_shows_it_again(self, scenarios):
+        printed = scenarios("--cases", 1, "--family", "unheard", "--controller", "stopline").stdout
+        assert "- unheard-wall:1000000 unavoidable contact" in printed
+        assert "It gave no echo." in scenarios("--case", "unheard-wall:1000000").stdout
 
-def test_the_command_scores_every_controller_on_the_same_cases(stopline):
-    controllers = json.loads(stopline("scenarios", "--cases", 20, "--json").stdout)["controllers"]
-    assert {"stopline-no-neuron", "stopline-no-guards", "bare-neuron", *LAWS} < set(controllers)
-    assert len({score["avoidable"] for score in controllers.values()}) == 1
-    assert controllers["stopline"]["collisions"] == 0
-    assert controllers["stopline"]["progress"] > 0.9
-
-
-def test_a_bad_rule_is_refused(stopline):
-    assert "margin" in stopline("scenarios", "--margin", 0, status=2).stderr
+    @pytest.mark.parametrize(
+        ("option", "value", "said"),
+        [
+            ("--margin", 0, "margin"),
+            ("--family", "sofa", "cushion"),
+            ("--controller", "ros", "nav2"),
+            ("--case", "wall", "wall:7"),
+        ],
+    )
+    def test_a_bad_option_is_refused_with_the_way_out(self, scenarios, option, value, said):
+        assert said in scenarios(option, value, status=2).stderr

@@ -87,6 +87,8 @@ def approach_a_cat(s: Stage, leaves: bool) -> Scene:
     """Its echo ends 0.6 to 1.2 m ahead: it has curled up, or it has gone."""
     s.patience_s = 20
     silent_m = s.rng.uniform(0.6, 1.2)
+    if leaves:  # before there is any need to stop for it
+        silent_m = max(silent_m, s.safe_m + s.speed_mps * 0.05)
     cat = s.thing("cat", silent_m + s.rng.uniform(0.5, 1.2), _PET_M, _in_the_way_m(s) / 2)
     s.back_wall(s.gap_to(cat) + 0.3 + s.clear_m)
     while s.gap_to(cat) > silent_m and not (leaves and s.still_s > 1):

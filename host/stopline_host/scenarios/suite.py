@@ -9,13 +9,14 @@ from statistics import fmean
 from stopline_host.errors import StoplineError
 from stopline_host.neuron import Rule
 from stopline_host.scenarios.controllers import NO_GUARDS, AllSeeing, Unguarded, stopline
-from stopline_host.scenarios.driving import Maker, drive
+from stopline_host.scenarios.driving import Driver, Maker, drive
 from stopline_host.scenarios.families import Case
 from stopline_host.scenarios.peers import TUNED_LAWS, Peer, bare_neuron, informed
 from stopline_host.scenarios.scores import Result
+from stopline_host.scenarios.stage import Stage
 
 AVOIDABLE_GAP_M = 0.01
-_TUNING_WALLS = 40
+_TUNING_WALLS = 24
 
 _READY: dict[str, Maker] = {
     "stopline": stopline,
@@ -87,4 +88,8 @@ def _tune(walls: list[Case], target_m: float, name: str) -> Maker:
 
 
 def _mean_gap_m(walls: list[Case], make: Maker) -> float:
-    return fmean(drive(case, make).final_gap_m for case in walls)
+    def impatient(stage: Stage) -> Driver:
+        stage.patience_s = 1.5  # the gap is settled by then
+        return make(stage)
+
+    return fmean(drive(case, impatient).final_gap_m for case in walls)

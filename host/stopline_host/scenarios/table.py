@@ -38,7 +38,7 @@ def describe(results: dict[str, list[Result]]) -> str:
         if name.startswith("wander")
     ]
     if len(results) > 1:
-        parts += _compared(results)
+        parts.append(compare(results))
     return "\n\n".join(parts)
 
 
@@ -47,12 +47,12 @@ def troubles(results: list[Result]) -> str:
     found: dict[str, list[str]] = {}
     for result in results:
         if result.troubles:
-            line = f"- {result.case} on {result.outcome.robot}: {', '.join(result.troubles)}"
-            found.setdefault(result.case.family, []).append(line)
-    return "\n".join(line for lines in found.values() for line in lines[:_EXAMPLES])
+            example = f"{result.case} {', '.join(result.troubles)}"
+            found.setdefault(result.case.family, []).append(example)
+    return "\n".join("- " + "; ".join(examples[:_EXAMPLES]) for examples in found.values())
 
 
-def _compared(results: dict[str, list[Result]]) -> list[str]:
+def compare(results: dict[str, list[Result]]) -> str:
     scores = {name: score(each) for name, each in results.items()}
     ours, peer = next(iter(scores.values())), best_peer(scores)
     parts = [
@@ -71,8 +71,8 @@ def _compared(results: dict[str, list[Result]]) -> list[str]:
             for name, of in families.items()
         )
         parts.append("Look-alikes: contacts in the first family / false stops in the second.")
-        parts.append(_table(["Controller", *(" / ".join(pair) for pair in pairs)], rows))
-    return parts
+        parts.append(markdown_table(["Controller", *(" / ".join(pair) for pair in pairs)], rows))
+    return "\n\n".join(parts)
 
 
 def _scores(
@@ -80,10 +80,10 @@ def _scores(
 ) -> str:
     columns = _COLUMNS | (more or {})
     rows = ([name, *(cell(each) for cell in columns.values())] for name, each in scores.items())
-    return _table([title, *columns], rows)
+    return markdown_table([title, *columns], rows)
 
 
-def _table(head: list[str], body: Iterable[Iterable[object]]) -> str:
+def markdown_table(head: list[str], body: Iterable[Iterable[object]]) -> str:
     rows = [head, *([str(cell) for cell in row] for row in body)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])

@@ -7,7 +7,8 @@ from stopline_host.sim.room import Room
 
 SECONDS = 120.0
 _ROOM_M = 3.0
-_FORWARD, _SPIN = (0.5, 0.5), (0.4, -0.4)
+FORWARD, SPIN = (0.5, 0.5), (0.4, -0.4)
+LOOK_S, WAIT_S, SPIN_S = 0.1, 1.0, 0.7
 
 
 def wander(s: Stage) -> Scene:
@@ -19,7 +20,7 @@ def wander(s: Stage) -> Scene:
 
 def _program(s: Stage) -> Scene:
     while s.time_s < SECONDS:
-        yield from s.hold(_FORWARD, 0.1)
+        yield from s.hold(FORWARD, LOOK_S)
         if s.braking and not s.latched:
-            yield from s.hold(_FORWARD, 1.0)
-            yield from s.hold(_SPIN, 0.7)
+            yield from s.hold(FORWARD, WAIT_S)
+            yield from s.hold(SPIN, SPIN_S)
