@@ -200,7 +200,7 @@ def crossing_pet(s: Stage) -> Scene:
     """It crosses so as to be in the way when the robot arrives."""
     yield from s.run_up()
     impact_s, aside_mps = s.rng.uniform(1.0, 3.5), s.rng.uniform(0.167, 0.8) * s.either_side()
-    gap_m = s.speed_mps * impact_s
+    gap_m = s.speed_mps * impact_s - 0.05  # so that it is no mere graze
     pet = s.thing("pet", gap_m, _PET_M, _in_the_way_m(s) - aside_mps * impact_s)
     pet.aside_mps = aside_mps
     s.back_wall(gap_m + 0.4 + s.clear_m)
