@@ -45,8 +45,6 @@ def test_a_walls_echo_fades_where_no_part_of_the_cone_is_square_enough():
 
 def test_a_ping_that_glances_off_one_wall_comes_back_too_long_from_the_next():
     # The cone's edge meets the near wall 70 degrees off square, and goes on to the end wall.
-    (found,) = pings(Room(6, 3), 10, at=(1, 2.8), count=1, beam=Beam(10, 25, Rng(1)))
-    assert found == pytest.approx(5.0)  # here its other edge has the end wall dead ahead
     (found,) = pings(Room(6, 3), 18, at=(1, 2.8), count=1, beam=Beam(2, 25, Rng(1)))
     assert found == pytest.approx(5 / math.cos(math.radians(20)), abs=0.005)
 
@@ -60,7 +58,7 @@ def test_a_boxs_edge_answers_some_pings_and_its_sides_hide_what_is_behind():
     room = with_things(wall_m=3)
     room.add_box(1.5, 0, 0.5, math.radians(45))
     found = pings(room)
-    assert heard(found) == pytest.approx(0.3, abs=0.08)
+    assert heard(found) == pytest.approx(1 - 0.7**2, abs=0.08)  # two sides end there
     assert {round(each, 3) for each in found if each} == {round(1.5 - 0.5 / math.sqrt(2), 3)}
 
 

@@ -195,9 +195,11 @@ class TestTheCommand:
         return partial(request.getfixturevalue("stopline"), "scenarios")
 
     def test_it_scores_every_controller_on_the_same_cases(self, scenarios):
-        printed = scenarios("--cases", 4, "--family", "wall", "--family", "corridor", "--json")
+        names = ["stopline", "stopline-no-guards", "informed", "bare-neuron", "nav2-median5"]
+        chosen = [f"--controller={name}" for name in names]
+        printed = scenarios("--cases=4", "--family=wall", "--family=corridor", *chosen, "--json")
         controllers = json.loads(printed.stdout)["controllers"]
-        assert {"stopline-calibrated", "informed", "bare-neuron", *TUNED_LAWS} < set(controllers)
+        assert list(controllers) == names
         assert {each["avoidable"] for each in controllers.values()} == {2}
         assert controllers["stopline"]["families"]["wall"]["contacts"] == 0
 

@@ -152,7 +152,8 @@ class Stage:
     def turn(self, degrees: float, radius_m: float) -> Scene:
         """Turn to the left, or if negative to the right. With no radius, on the spot."""
         half_m = self.robot.figures["track_m"] / 2
-        inner = self.robot.duty(self.speed_mps * (radius_m - half_m) / (radius_m + half_m))
+        inner_mps = self.speed_mps * (radius_m - half_m) / (radius_m + half_m)
+        inner = round(self.robot.duty(inner_mps), 2)
         request = (inner, self.effort) if degrees > 0 else (self.effort, inner)
         start = self.body.heading
         while abs(self.body.heading - start) < math.radians(abs(degrees)):
