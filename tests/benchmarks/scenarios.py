@@ -12,9 +12,9 @@ import random
 from dataclasses import asdict
 
 from stopline_host.scenarios.families import FAMILIES, KITS_RULE, draw_cases, families_named
-from stopline_host.scenarios.scores import best_peer, by_family, score, scores_by
+from stopline_host.scenarios.scores import best_peer, by_family, by_group, score, scores_by
 from stopline_host.scenarios.suite import run_suite
-from stopline_host.scenarios.table import compare, describe, markdown_table, troubles
+from stopline_host.scenarios.table import compare, describe, markdown_table, score_table, troubles
 
 GROUPS = list(dict.fromkeys(family.group for family in FAMILIES.values()))
 NO_CONTACT = ("soft", "lost-echo", "plain")
@@ -90,7 +90,7 @@ def peer_aims(scores):
 
 
 def aims_of(ours, shares):
-    groups = scores_by(ours, lambda result: FAMILIES[result.case.family].group)
+    groups = by_group(ours)
     yield from contact_aims(groups)
     if shares:
         kit = min(shares, key=shares.get)
@@ -116,10 +116,13 @@ def run():
         results = run_suite(draw_cases(seed + 2, runs, KITS_RULE, shared))
         scores = {name: score(each) for name, each in results.items()}
         aims += peer_aims(scores)
-        parts.append(compare(results))
+        parts += [
+            compare(results),
+            score_table("Calibrated", by_group(results["stopline-calibrated"])),
+        ]
 
     rows = ([a["what"], a["wanted"], a["found"], "yes" if a["met"] else "**no**"] for a in aims)
-    table = markdown_table(["Aim", "Wanted", "Found", "Met"], rows)
+    table = markdown_table(["Aim", "Wanted", "Found", "Met"], rows, words=4)
     print(f"\nSeed {seed}.", table, *parts, sep="\n\n")
     return {
         "seed": seed,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from stopline_host.scenarios.driving import Outcome
-from stopline_host.scenarios.families import Case
+from stopline_host.scenarios.families import FAMILIES, Case
 
 _NEURON_EFFORT = 0.7  # above this, a guard may rightly brake before the neuron does
 
@@ -108,6 +108,10 @@ def scores_by(results: list[Result], key: Callable[[Result], str]) -> dict[str, 
 
 def by_family(results: list[Result]) -> dict[str, Score]:
     return scores_by(results, lambda result: result.case.family)
+
+
+def by_group(results: list[Result]) -> dict[str, Score]:
+    return scores_by(results, lambda result: FAMILIES[result.case.family].group)
 
 
 def best_peer(scores: dict[str, Score]) -> str | None:

@@ -26,7 +26,7 @@ def describe(results: dict[str, list[Result]]) -> str:
     """The first controller family by family, then all of them side by side."""
     first, ours = next(iter(results.items()))
     families = by_family(ours)
-    parts = [f"Simulated: {first} in {len(ours):,} cases.", _scores("Family", families)]
+    parts = [f"Simulated: {first} in {len(ours):,} cases.", score_table("Family", families)]
     if (wall := families.get("wall")) and wall.neuron_share is not None:
         parts.append(
             f"At walls it left {wall.stopping_gap_m:.2f} m on average. At efforts up to 0.7, "
@@ -59,7 +59,7 @@ def compare(results: dict[str, list[Result]]) -> str:
         f"Of the hazards, {ours.avoidable:,} were avoidable; {ours.clear_drives:,} drives needed "
         "no stop. Both halves of each look-alike count."
         + (f" Best peer: {peer}." if peer else ""),
-        _scores("Controller", scores, {"Gap, m": lambda s: _shown(s.stopping_gap_m, ".2f")}),
+        score_table("Controller", scores, {"Gap, m": lambda s: _shown(s.stopping_gap_m, ".2f")}),
     ]
     families = {name: by_family(each) for name, each in results.items()}
     if pairs := [pair for pair in LOOK_ALIKES if set(pair) <= set(next(iter(families.values())))]:
@@ -75,7 +75,7 @@ def compare(results: dict[str, list[Result]]) -> str:
     return "\n\n".join(parts)
 
 
-def _scores(
+def score_table(
     title: str, scores: dict[str, Score], more: dict[str, Callable[[Score], object]] | None = None
 ) -> str:
     columns = _COLUMNS | (more or {})
@@ -83,14 +83,15 @@ def _scores(
     return markdown_table([title, *columns], rows)
 
 
-def markdown_table(head: list[str], body: Iterable[Iterable[object]]) -> str:
-    rows = [head, *([str(cell) for cell in row] for row in body)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-    return "\n".join(
-        "| " + " | ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) + " |"
-        for row in rows
-    )
+def markdown_table(head: list[str], body: Iterable[Iterable[object]], words: int = 1) -> str:
+    """The first columns hold `words`; the rest hold numbers, and line up on the right."""
+    columns = []
+    for number, cells in enumerate(zip(head, *(map(str, row) for row in body), strict=True)):
+        width = max(map(len, cells))
+        pad, rule = (str.ljust, "-") if number < words else (str.rjust, ":")
+        title, *rest = (pad(cell, width) for cell in cells)
+        columns.append([title, rule.rjust(width, "-"), *rest])
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
 
 
 def _shown(value: float | None, form: str) -> str:
