@@ -111,7 +111,7 @@ def describe_run(case: Case, outcome: Outcome) -> str:
         f"{square}, {'flags' if robot.flags_blind_zone else 'reads anything in'} its blind zone.",
         "",
         "time s  driven  heading  speed  ahead  nearest      request       duties  "
-        "distance  reason              reading (what answered)",
+        "distance  reason              reading (what the beam found)",
     ]
     before = None
     for moment in outcome.moments:
