@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stopline_host import Controller
-from stopline_host.config.schema import Figures
+from stopline_host.config.tables import Figures
 from stopline_host.neuron import Neuron
 from stopline_host.scenarios.driving import Outcome, drive
 from stopline_host.scenarios.families import Case
