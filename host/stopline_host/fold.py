@@ -102,9 +102,9 @@ def _of_sensor(
         "NOISE_MM": max(3, _milli(sensor.noise_m)),
         "WALK_MM_S": _milli(max(_RUNNING_MPS, profile.top_speed_mps)),
         # Fur and cloth swallow most of a sonar's pings. Light comes back from nearly anything.
-        "MISS_COST": 3 if sensor.is_sonar else 12,
-        # Three echoes, and from a quick sensor as many as come in 50 ms.
-        "SURE_SCORE": min(max(280, 100 * 50 // period_ms), 700),
+        "MISS_COST": 9 if sensor.is_sonar else 14,
+        # Three echoes, and from a quick sensor as many as come in 0.1 s, up to seven.
+        "SURE_SCORE": min(max(280, 100 * 100 // period_ms), 700),
         "IN_LANE_MM": _leaves_the_lane_mm(aside_deg + sensor.narrow_deg),
         "BESIDE_MM": _leaves_the_lane_mm(aside_deg - sensor.wide_deg),
         "KEEP_MM": _milli(_keep_m(sensor)),

@@ -122,7 +122,7 @@ def _survey(s: ptr32, sensor: int) -> object:
     thing = sensor + FIRST_THING - THING_SIZE
     while thing < sensor + SENSOR_SIZE - THING_SIZE:
         thing += THING_SIZE
-        if s[thing + SCORE] < DOUBT_SCORE and not (s[thing + SCORE] and s[thing + SURE]):
+        if s[thing + SCORE] < DOUBT_SCORE:
             continue
         gap_mm = (s[thing + GAP_UM] + 500) // 1000
         closing = (s[SPEED_MM_S] * s[thing + TOWARD] >> 8) + s[thing + DRIFT_MM_S]

@@ -53,7 +53,8 @@ def after_miss(s: ptr32, sensor: int, thing: int, cost: int) -> object:
     if not s[thing + SURE]:
         s[thing + SCORE] = score if score > 0 and s[thing + GAP_UM] else 0
         return
-    s[thing + SCORE] = score if score > 1 else 1
+    doubted = s[sensor + SURE_SCORE] - _DOUBTED_SCORE
+    s[thing + SCORE] = score if score > doubted else doubted
 
     period_ms = s[sensor + PERIOD_MS]
     patience_ms = (_PATIENCE * s[thing + INTERVAL] >> 4) * period_ms
@@ -67,15 +68,14 @@ def after_miss(s: ptr32, sensor: int, thing: int, cost: int) -> object:
         s[thing + SCORE] = 0
     elif s[thing + STAYS] and not backed_off:
         s[thing + LOST] = int(silent)
-    elif silent or score <= 0:
+    elif silent or score <= doubted:
         doubt(s, sensor, thing)
 
 
 @micropython.viper
 def doubt(s: ptr32, sensor: int, thing: int) -> object:
     # It has probably left. The robot sets off slowly, in case it has not.
-    if s[thing + SCORE] > 1 or s[thing + LOST]:
-        s[thing + SCORE] = s[sensor + SURE_SCORE] - _DOUBTED_SCORE
+    s[thing + SCORE] = s[sensor + SURE_SCORE] - _DOUBTED_SCORE
     s[thing + SURE] = s[thing + STAYS] = s[thing + LOST] = 0
 
 

@@ -13,8 +13,9 @@ _ECHO = const(100)
 _TRUSTED_ECHO = const(170)  # the first echo of a sensor that has given no recent ghost
 _STRAY_COST = const(70)  # an echo from nothing that we know of puts its neighbours in doubt too
 _MOST_SCORE = const(800)
+_NEIGHBOUR_MM = const(300)
 _GHOSTLY_MS = const(2000)
-_SAME_MM = const(40)  # on top of the sensor's noise, echoes this close are one thing
+_SAME_MM = const(15)  # on top of the sensor's noise, echoes this close are one thing
 _MOST_LEEWAY_UM = const(300000)
 _COAST_MS = const(400)  # for this long, a silent thing keeps its own speed
 _LONG_MS = const(60000)
@@ -75,7 +76,7 @@ def hear(s: ptr32, sensor: int) -> object:
             gap_mm = s[thing + GAP_UM] // 1000
             if source and -same_mm < gap_mm - range_mm < same_mm:
                 s[thing + SCORE] = 0  # the two have turned out to be one
-            elif stray and range_mm < 2 * gap_mm + 300:
+            elif stray and range_mm < 2 * gap_mm + _NEIGHBOUR_MM:
                 after_miss(s, sensor, thing, _STRAY_COST)
             else:
                 after_miss(s, sensor, thing, s[sensor + MISS_COST])
