@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from stopline import core
+from stopline.core.neuron import neuron_line_mm
+from stopline.core.state import new_state
 from stopline_host.errors import StoplineError
 from stopline_host.fold import fold
 from stopline_host.lesson import make_examples
@@ -15,12 +16,16 @@ from support.boardlike import on_micropython
 
 
 def lines_on_cpython(params, speeds):
-    state = core.new_state(params)
-    return [core.neuron_line_mm(state, speed) for speed in speeds]
+    state = new_state(params)
+    return [neuron_line_mm(state, speed) for speed in speeds]
 
 
 def lines_on_micropython(params, speeds):
-    code = "s = core.new_state(data[0]); result = [core.neuron_line_mm(s, v) for v in data[1]]"
+    code = """
+from stopline.core import neuron, state
+s = state.new_state(data[0])
+result = [neuron.neuron_line_mm(s, speed) for speed in data[1]]
+"""
     return on_micropython(code, [params, speeds])
 
 

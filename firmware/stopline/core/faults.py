@@ -8,7 +8,7 @@ _STALL_MS = const(400)
 _ROLLING_MM_S = const(100)
 _START_UP_MS = const(1500)
 _LONG_MS = const(60000)
-_REPEAT_UM = const(20000)
+_REPEAT_UM = const(12000)
 _SUSPECT_MS = const(400)
 _SUSPECT_UM = const(60000)
 _FROZEN_MS = const(1000)
@@ -49,10 +49,9 @@ def check_wheels(s: ptr32, dt_ms: int) -> object:
             s[DOUBT_MS + wheel] += dt_ms
         if s[DOUBT_MS + wheel] > _STALL_MS and not s[LATCHED]:
             s[LATCHED] = R_STALL
-            rolls = (
-                s[LEFT_COUNTS] != 0 or s[RIGHT_COUNTS] != 0 or s[SPEED_MM_S] * s[SPEED_MM_S] > 400
-            )
-            if rolls or s[FED_CLOSING_MM_S] > _ROLLING_MM_S:
+            left = s[DUTY + LEFT] != 0 and s[UNCOUNTED_MS + LEFT] < _STALL_MS // 2
+            right = s[DUTY + RIGHT] != 0 and s[UNCOUNTED_MS + RIGHT] < _STALL_MS // 2
+            if left or right or s[FED_CLOSING_MM_S] > _ROLLING_MM_S:
                 s[LATCHED] = R_ENCODER_FAULT  # something else shows that the robot moves
         wheel += 1
 

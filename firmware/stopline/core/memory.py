@@ -14,6 +14,7 @@ _DOUBTED_SCORE = const(80)  # this far short of sure, so that one more echo brin
 _AWAY_MDEG = const(60000)  # a sonar loses a wall at about 30 degrees; this much more is along it
 _BACKED_MM = const(150)
 _MOST_MISSES = const(1000)
+_GHOSTLY_MS = const(2000)
 
 
 @micropython.viper
@@ -51,6 +52,8 @@ def after_miss(s: ptr32, sensor: int, thing: int, cost: int) -> object:
         s[thing + MISSES] += 1
     score = s[thing + SCORE] - cost
     if not s[thing + SURE]:
+        if s[thing + MISSES] == 1:
+            s[sensor + GHOSTLY_MS] = _GHOSTLY_MS
         s[thing + SCORE] = score if score > 0 and s[thing + GAP_UM] else 0
         return
     doubted = s[sensor + SURE_SCORE] - _DOUBTED_SCORE

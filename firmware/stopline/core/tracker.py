@@ -14,7 +14,6 @@ _TRUSTED_ECHO = const(170)  # the first echo of a sensor that has given no recen
 _STRAY_COST = const(70)  # an echo from nothing that we know of puts its neighbours in doubt too
 _MOST_SCORE = const(800)
 _NEIGHBOUR_MM = const(300)
-_GHOSTLY_MS = const(2000)
 _SAME_MM = const(15)  # on top of the sensor's noise, echoes this close are one thing
 _MOST_LEEWAY_UM = const(300000)
 _COAST_MS = const(400)  # for this long, a silent thing keeps its own speed
@@ -140,7 +139,6 @@ def _begin(s: ptr32, sensor: int, range_mm: int) -> object:
         slot -= 1
         s[place + slot] = 0
     s[place + SCORE] = _ECHO if s[sensor + GHOSTLY_MS] > 0 else _TRUSTED_ECHO
-    s[sensor + GHOSTLY_MS] = _GHOSTLY_MS
     s[place + GAP_UM] = range_mm * 1000
     s[place + HEARD_AT_MM] = s[place + FARTHEST_MM] = range_mm
     s[place + COSINE] = s[sensor + FACING_COSINE]
@@ -181,10 +179,8 @@ def _follow(s: ptr32, sensor: int, thing: int, range_mm: int, noise_mm: int) -> 
 
     if s[thing + SCORE] < _MOST_SCORE:
         s[thing + SCORE] += _ECHO
-    if s[thing + SCORE] >= s[sensor + SURE_SCORE] and not s[thing + SURE]:
+    if s[thing + SCORE] >= s[sensor + SURE_SCORE]:
         s[thing + SURE] = 1
-        if s[sensor + STRAYS] == count - 1:
-            s[sensor + GHOSTLY_MS] = 0  # those echoes were no ghosts
     s[thing + INTERVAL] += (16 * (s[thing + MISSES] + 1) - s[thing + INTERVAL]) >> 2
     s[thing + QUIET_MS] = s[thing + MISSES] = s[thing + LEEWAY_UM] = s[thing + TURNED_MDEG] = 0
     s[thing + COSINE] = s[sensor + FACING_COSINE]

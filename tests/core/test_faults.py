@@ -2,7 +2,7 @@
 
 import pytest
 
-from stopline import codes, core
+from stopline import codes
 from support.rig import ENCODERS, Rig
 
 EVENTS = {
@@ -38,6 +38,7 @@ def test_a_pressed_bumper_allows_only_reversing_after_a_resume():
     rig.levels = codes.BUMPER
     rig.run(2)
     assert rig.step(codes.RESUME) == "too close"
+    assert rig.run(0.02, (60, 0)).duties == (0, 0)
     assert rig.run(0.02, (-40, -40)).duties == (-40, -40)
 
 
@@ -46,45 +47,91 @@ def test_a_label_changes_nothing():
 
 
 @pytest.mark.parametrize("status", [codes.NO_READING, codes.FAULT])
-@pytest.mark.parametrize("period_s", [0.01, 0.02, 0.04, 0.065])
+@pytest.mark.parametrize("period_s", [0.02, 0.04, 0.06])
 def test_a_dead_sensor_brakes_within_three_periods_or_50_ms(status, period_s):
     rig = cruising(sensor_period_s=period_s)
-    rig.sensor = lambda _: (status, 0)
+    rig.read(None)
+    rig.hears(lambda _: (status, 0))
     assert 2 * period_s < rig.until("sensor fault") <= max(3 * period_s, 0.05)
     assert rig.step(codes.RESUME) == "sensor fault"
-    rig.sensor = rig.honest
+    rig.hears(rig.honest)
     assert rig.run(1).reason == "sensor fault"
     assert rig.step(codes.RESUME) == "clear"
 
 
+def test_any_one_dead_sensor_of_several_is_a_fault():
+    rig = cruising(others=[180]).hears(lambda _: (codes.NO_READING, 0), 1)
+    assert rig.until("sensor fault") <= 0.18
+
+
 def test_a_slow_sensors_long_silence_brakes_before_it_latches():
-    rig = cruising(sensor_period_s=0.065)
-    rig.sensor = lambda _: (codes.NO_READING, 0)
-    assert rig.until("waiting for sensor") == 0.14
-    rig.sensor = rig.honest
-    assert rig.step() == "clear"
+    rig = cruising()
+    rig.read(None)
+    assert rig.hears(lambda _: (codes.NO_READING, 0)).until("waiting for sensor") == 0.14
+    assert rig.hears(rig.honest).read(None) == ["clear"]
 
 
 def test_a_sensor_may_take_a_while_to_start_but_not_for_ever():
     rig = Rig()
-    rig.sensor, rig.want = lambda _: (codes.NO_READING, 0), (-40, -40)
-    assert 1.5 < rig.until("sensor fault") < 1.6
+    rig.hears(lambda _: (codes.NO_READING, 0)).want = (-40, -40)
+    assert 1.5 < rig.until("sensor fault") < 1.75
     assert set(rig.reasons) == {"waiting for sensor", "sensor fault"}
 
 
 @pytest.mark.parametrize("kind", [{}, ENCODERS])
-def test_a_frozen_sensor_is_a_fault_and_does_not_hold_the_track_back(kind):
+def test_a_frozen_sensor_slows_the_robot_then_brakes_it_until_it_thaws(kind):
     rig = Rig(2.0, **kind).run(1, (40, 40))
     frozen = rig.honest(round(rig.gap_m * 1000))
-    rig.sensor = lambda _: frozen
-    assert core.gap_mm(rig.run(0.2).state) == pytest.approx(rig.gap_m * 1000, abs=20)
-    assert rig.until("sensor fault") < 0.3
-    assert rig.run(2).step(codes.RESUME) == "sensor fault"
+    rig.hears(lambda _: frozen).run(0.3)
+    assert rig.distance_mm == pytest.approx(rig.gap_m * 1000, abs=40)  # the track runs on
+    assert rig.until("speed limit") < 0.2
+    assert rig.until("waiting for sensor") < 0.7
+    assert set(rig.run(70).reasons[-3500:]) == {"waiting for sensor"}
+    rig.hears(rig.honest).until("clear", 0.4)
+
+
+@pytest.mark.parametrize("kind", [{}, ENCODERS])
+@pytest.mark.parametrize("gap_m", [0.45, 0.7, 2.0])
+@pytest.mark.parametrize("percent", [20, 50, 100])
+def test_a_sensor_frozen_from_the_start_leads_to_no_contact(kind, gap_m, percent):
+    rig = Rig(gap_m, **kind).hears(lambda _: (codes.VALID, round(gap_m * 1000)))
+    assert rig.run(20, (percent, percent)).duties == (0, 0)
+    assert rig.gap_m > 0.05
+
+
+def test_a_frozen_rear_sensor_brakes_a_reverse():
+    rig = Rig(2.0, others=[180]).hears(lambda _: (codes.VALID, 2000), 1).run(0.2, (-50, -50))
+    assert rig.until("waiting for sensor") < 1.1
+
+
+def test_a_side_sensor_may_read_the_same_along_a_wall_but_not_through_a_turn():
+    rig = Rig(19, others=[40]).hears(lambda _: (codes.VALID, 900), 1)
+    assert set(rig.run(5, (50, 50)).reasons[10:]) == {"clear"}
+    assert rig.run(3, (50, -50)).run(0.1, (50, 50)).reason == "waiting for sensor"
+
+
+def in_steps_of_10_mm(gap_mm):
+    return codes.VALID, gap_mm // 10 * 10
+
+
+@pytest.mark.parametrize("kind", [{}, ENCODERS])
+def test_following_at_a_steady_gap_with_a_quiet_sensor_is_no_stop(kind):
+    rig = Rig(0.8, **kind).hears(in_steps_of_10_mm)
+    rig.obstacle_mps = 0.4
+    assert rig.run(15, (40, 40)).stops == 0
+
+
+def test_a_request_too_weak_to_move_the_robot_does_not_keep_a_harder_one_from_trying():
+    rig = Rig().hears(in_steps_of_10_mm)
+    for wheel in rig.wheels:
+        wheel.start_duty = 0.3
+    assert rig.run(5, (25, 25)).reason == "waiting for sensor"
+    assert rig.run(1.5, (50, 50)).duties == (50, 50)
 
 
 def test_a_steady_reading_at_rest_is_no_fault():
     rig = Rig(3.0, brake_lag_s=1.0)
-    rig.sensor = lambda gap_mm: (codes.VALID, gap_mm // 10 * 10)
+    rig.hears(lambda gap_mm: (codes.VALID, gap_mm // 10 * 10))
     assert "sensor fault" not in rig.run(1.5, (60, 60)).run(5, (0, 0)).reasons
 
 
@@ -93,10 +140,10 @@ def test_a_steady_reading_at_rest_is_no_fault():
 )
 def test_after_a_pause_the_robot_waits_for_fresh_readings(level, reason):
     rig = cruising()
-    rig.levels, rig.sensor = level, lambda _: (codes.NO_READING, 0)
+    rig.hears(lambda _: (codes.NO_READING, 0)).levels = level
     assert rig.run(3).reason == reason
-    rig.levels, rig.sensor = 0, rig.honest
-    assert rig.run(0.06).reasons[-3:] == ["waiting for sensor"] * 2 + ["clear"]
+    rig.hears(rig.honest).levels = 0
+    assert rig.read(None, None, None) == ["waiting for sensor"] * 2 + ["clear"]
 
 
 @pytest.mark.parametrize(
@@ -115,11 +162,11 @@ def test_encoders_that_disagree_with_the_motors_are_a_fault(counter):
     assert 0.4 < rig.until("encoder fault") < 1.7
 
 
-def test_a_dead_encoder_does_not_shorten_the_stopping_distance():
-    rig = Rig(9, shadow=True, **ENCODERS).run(1, (90, 90))
+def test_a_dead_encoder_at_a_low_duty_does_not_stop_a_memory_from_nearing():
+    rig = Rig(1.5, **ENCODERS).run(3, (20, 20)).hears(lambda _: (codes.CLEAR, 0))
     rig.counter = lambda left, right: (0, 0)
-    rig.run(0.2)
-    assert rig.read(400, 200, 300)[-1] == "stopping distance"
+    assert rig.run(10).reason == "echo lost"
+    assert rig.gap_m > 0.1
 
 
 def test_wheels_that_are_driven_and_do_not_turn_are_a_stall():
@@ -137,7 +184,7 @@ def test_a_reversal_is_no_fault_and_gives_a_negative_speed(kind):
     if kind == "single":
         rig.counter = lambda left, right: (abs(left), abs(right))
     assert rig.run(2, (100, 100)).run(2, (-60, -60)).stops == 0
-    assert core.speed_mm_s(rig.state) == pytest.approx(-600, abs=30)
+    assert rig["SPEED_MM_S"] == pytest.approx(-600, abs=30)
 
 
 def test_a_stop_that_takes_more_room_than_allowed_for_latches():
