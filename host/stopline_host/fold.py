@@ -9,7 +9,7 @@ from stopline_host.profile import Profile, SensorProfile
 
 STEP_S = 0.02  # the board steps this often between readings
 _WEAK_BRAKES = 1.5  # the core's guard allows for a stop this many times as long as configured
-_LANE_M = 0.165  # half a small robot's width, and the gap to keep
+_LANE_M = 0.16  # half a small robot's width, and the gap to keep
 _RUNNING_MPS = 2.2  # a ball, or a person
 
 # What the core's integers can hold.
@@ -110,6 +110,9 @@ def _of_sensor(
         "KEEP_MM": _milli(_keep_m(sensor)),
         "REACT_MS": _milli(_reaction_s(sensor)),
         "CALM_MM_S": _milli(_calm_speed_mps(profile, sensor, neuron, rule)),
+        # A sonar loses a wall at a slant of about 30 degrees, so it takes 60 more to face along
+        # it. Light comes back from a slanted wall, so what it loses in a turn is seldom one.
+        "AWAY_MDEG": 60_000 if sensor.is_sonar else 25_000,
     }
 
 

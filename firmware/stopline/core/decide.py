@@ -9,7 +9,7 @@ from .neuron import neuron_line_mm
 from .reasons import *
 from .state import *
 from .throttle import close_up_duty, hold, limit, refuse, reverses_too_hard
-from .tracker import advance, hear
+from .tracker import advance_all, hear, nearest_in_sight
 
 _LONG_MS = const(60000)
 _SIDEWAYS = const(44)  # the cosine of 80 degrees: we get no nearer to a thing out there
@@ -52,6 +52,7 @@ def step(s: ptr32) -> object:
     sensor = FIRST_SENSOR
     while sensor < s[END]:
         _listen(s, sensor, dt_ms)
+        nearest_in_sight(s, sensor)
         _survey(s, sensor)
         check_readings(s, sensor, dt_ms)
         if is_awaited(s, sensor):
@@ -93,13 +94,7 @@ def _heed_events(s: ptr32) -> object:
 @micropython.viper
 def _listen(s: ptr32, sensor: int, dt_ms: int) -> object:
     # Move this sensor's things on, and take in the reading if it is this sensor's.
-    thing = sensor + FIRST_THING
-    while thing < sensor + SENSOR_SIZE:
-        if s[thing + SCORE]:
-            advance(s, sensor, thing, dt_ms)
-        thing += THING_SIZE
-    if s[sensor + GHOSTLY_MS] > 0:
-        s[sensor + GHOSTLY_MS] -= dt_ms
+    advance_all(s, sensor, dt_ms)
     if s[EVENTS] & (PAUSED | LATE):
         s[sensor + READINGS] = s[sensor + SILENT_MS] = 0
     elif VALID <= s[STATUS] <= NEAR and sensor == FIRST_SENSOR + s[SENSOR] * SENSOR_SIZE:
@@ -117,8 +112,6 @@ def _survey(s: ptr32, sensor: int) -> object:
     # Judge each of this sensor's things that is in our path, and note what is in sight.
     facing = s[sensor + FACING_COSINE]
     facing = facing if facing > 0 else -facing
-    s[sensor + DISTANCE_MM] = NOTHING
-    s[sensor + DISTANCE_CLOSING_MM_S] = 0
     thing = sensor + FIRST_THING - THING_SIZE
     while thing < sensor + SENSOR_SIZE - THING_SIZE:
         thing += THING_SIZE
@@ -127,10 +120,6 @@ def _survey(s: ptr32, sensor: int) -> object:
         gap_mm = (s[thing + GAP_UM] + 500) // 1000
         closing = (s[SPEED_MM_S] * s[thing + TOWARD] >> 8) + s[thing + DRIFT_MM_S]
         in_sight = s[thing + SURE] & ~s[thing + LOST]
-        if in_sight and not 0 <= s[sensor + DISTANCE_MM] <= gap_mm:
-            s[sensor + DISTANCE_MM] = gap_mm
-            s[sensor + DISTANCE_CLOSING_MM_S] = closing
-
         cosine = s[thing + COSINE] if s[thing + COSINE] > 0 else -s[thing + COSINE]
         turned_toward = cosine > facing + 20
         if cosine < _SIDEWAYS or (gap_mm > s[sensor + BESIDE_MM] and not turned_toward):

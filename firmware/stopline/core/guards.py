@@ -9,6 +9,7 @@ DOUBT_SCORE = const(140)  # two echoes, or one from a sensor that has given no r
 _LIKELY_SCORE = const(220)  # one echo more than that
 _SPARE_MM = const(50)
 _CLOSE_UP_SPARE_MM = const(12)
+_COMING_MS = const(300)
 _EARLY_MS = const(350)  # slowing begins this long before a stop would
 
 
@@ -19,8 +20,9 @@ def stop_reason(s: ptr32, sensor: int, thing: int, gap_mm: int, closing: int, ow
         return R_TOO_CLOSE
     if gap_mm <= int(neuron_line_mm(s, closing)) and not s[SHADOW]:
         return R_ECHO_LOST if s[thing + LOST] else R_NEURON
-    # A thing that moves away may stop at any moment, so allow for our own speed too.
-    if gap_mm <= int(stopping_distance_mm(s, sensor, closing if closing > own else own)):
+    # A thing that comes at us keeps coming while we brake.
+    coming_mm = (closing - own) * _COMING_MS // 1000 if closing > own else 0
+    if gap_mm - coming_mm <= int(stopping_distance_mm(s, sensor, own)):
         return R_ECHO_LOST if s[thing + LOST] else R_STOPPING_DISTANCE
     return 0
 
@@ -66,7 +68,11 @@ def judge(s: ptr32, sensor: int, thing: int, gap_mm: int, closing: int) -> objec
     # Apply the rules above to a thing in our path, and note what they find for throttle.py.
     cosine = s[thing + COSINE]
     way = AHEAD if cosine > 0 else BEHIND
-    own = (s[SPEED_MM_S] * cosine >> 8) * s[SLOWEST_SHARE] >> 8
+    # Our own speed toward it is the closing speed, within what the wheels allow: a thing that
+    # moves away may stop at any moment.
+    fastest = s[SPEED_MM_S] * cosine >> 8
+    slowest = fastest * s[SLOWEST_SHARE] >> 8
+    own = slowest if closing < slowest else closing if closing < fastest else fastest
     faster = (s[WANTED_MM_S] - s[SPEED_MM_S]) * cosine >> 8  # what the request would add
     if faster < 0:
         faster = 0
@@ -75,9 +81,7 @@ def judge(s: ptr32, sensor: int, thing: int, gap_mm: int, closing: int) -> objec
         if _doubt_slows(s, sensor, thing, gap_mm, closing + faster):
             s[SLOW_MS + way] = SLOW_FOR_MS
             # No time is left to make sure.
-            if s[thing + SCORE] >= _LIKELY_SCORE and gap_mm <= int(
-                stopping_distance_mm(s, sensor, own)
-            ):
+            if s[thing + SCORE] >= _LIKELY_SCORE and gap_mm <= s[sensor + KEEP_MM] + own // 4:
                 reason = R_STOPPING_DISTANCE
     elif s[CLOSE_UP_MM] != NOTHING:
         spare_mm = _CLOSE_UP_SPARE_MM if s[HELD + way] else 0
@@ -92,9 +96,7 @@ def judge(s: ptr32, sensor: int, thing: int, gap_mm: int, closing: int) -> objec
         reason = int(stop_reason(s, sensor, thing, near_mm, closing + faster, own + faster))
     else:
         reason = int(stop_reason(s, sensor, thing, gap_mm, closing, own))
-        if closing > s[sensor + CALM_MM_S] and _too_fast_for_the_neuron(
-            s, sensor, gap_mm, closing
-        ):
+        if own > s[sensor + CALM_MM_S] and _too_fast_for_the_neuron(s, sensor, gap_mm, own):
             s[SLOW_MS + way] = SLOW_FOR_MS
     if reason:
         _note_threat(s, sensor, thing, way, reason)

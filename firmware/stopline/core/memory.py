@@ -5,14 +5,15 @@ from ..emitters import const, micropython, ptr32
 from .state import *
 
 _APPROACHED_MM = const(150)  # a rug's echo, or a leader, comes no nearer than this
-_ECHOES_AT_REST = const(5)
+_ECHOES_AT_REST = const(10)  # 2 for an echo, less 1 for a miss
+_STEADY_INTERVAL = const(28)
 _FOLLOWED_SCORE = const(500)  # more than a burst of ghosts gives
 _PATIENCE = const(6)  # of a thing's own intervals between echoes
 _LEAST_PATIENCE_MS = const(300)
 _WAIT_AT_REST_MS = const(1000)
 _DOUBTED_SCORE = const(80)  # this far short of sure, so that one more echo brings it back
-_AWAY_MDEG = const(60000)  # a sonar loses a wall at about 30 degrees; this much more is along it
 _BACKED_MM = const(150)
+_RIM_MM = const(20)
 _MOST_MISSES = const(1000)
 _GHOSTLY_MS = const(2000)
 
@@ -25,22 +26,25 @@ def after_echo(s: ptr32, sensor: int, thing: int) -> object:
         s[thing + FARTHEST_MM] = range_mm
     s[thing + LOST] = 0
 
-    coming_mm = s[thing + DRIFT_MM_S] * s[sensor + PERIOD_MS] // 500
-    enters_blind_zone = (
-        s[thing + DRIFT_MM_S] > 100 and range_mm - coming_mm <= s[sensor + BLIND_MM]
-    )
-    if enters_blind_zone and s[STATUS] == VALID and s[thing + SCORE] >= _FOLLOWED_SCORE:
+    coming = s[thing + DRIFT_MM_S]
+    closing = (s[SPEED_MM_S] * s[thing + TOWARD] >> 8) + coming
+    next_mm = range_mm - closing * s[sensor + PERIOD_MS] // 1000
+    followed = s[thing + SCORE] >= _FOLLOWED_SCORE and coming > 100 + 10 * s[sensor + NOISE_MM]
+    if followed and s[STATUS] == VALID and next_mm <= s[sensor + BLIND_MM] + _RIM_MM:
         s[thing + STAYS] = 1
         s[thing + STILL_ECHOES] = 0
     elif not s[STILL]:
         # Our own motion may hide it: a turn, or an approach too near for it to slide out of the
         # beam and past us. But a thing that came and went within moments was crossing.
         approached = s[thing + FARTHEST_MM] - range_mm > _APPROACHED_MM
-        in_path = approached and range_mm < s[sensor + IN_LANE_MM] and s[thing + CROSSING_MS] <= 0
+        crossing = s[thing + CROSSING_MS] > 0 and s[thing + INTERVAL] < _STEADY_INTERVAL
+        in_path = approached and next_mm < s[sensor + IN_LANE_MM]
+        if crossing:
+            in_path = False
         s[thing + STAYS] = s[thing + SURE] & (s[TURNING] | int(in_path))
         s[thing + STILL_ECHOES] = 0
     elif s[thing + STILL_ECHOES] < _ECHOES_AT_REST:
-        s[thing + STILL_ECHOES] += 1
+        s[thing + STILL_ECHOES] += 2
     else:
         s[thing + STAYS] = 0  # it answers from here, so if it stops answering, it has left
 
@@ -50,11 +54,21 @@ def after_miss(s: ptr32, sensor: int, thing: int, cost: int) -> object:
     # A reading came, and it was not from this thing.
     if s[thing + MISSES] < _MOST_MISSES:
         s[thing + MISSES] += 1
+    if s[thing + STILL_ECHOES]:
+        s[thing + STILL_ECHOES] -= 1
     score = s[thing + SCORE] - cost
+    if s[thing + DRIFT_MM_S] > 0:
+        s[thing + DRIFT_MM_S] = s[thing + DRIFT_MM_S] * 3 >> 2  # a thing that rushes at us answers
     if not s[thing + SURE]:
         if s[thing + MISSES] == 1:
             s[sensor + GHOSTLY_MS] = _GHOSTLY_MS
         s[thing + SCORE] = score if score > 0 and s[thing + GAP_UM] else 0
+        return
+    in_blind_zone = s[thing + GAP_UM] // 1000 <= s[sensor + BLIND_MM] + _RIM_MM
+    if in_blind_zone and s[STILL] and 100 * s[sensor + STRAYS] > s[sensor + SURE_SCORE]:
+        # From this near, nonsense may be all that it can answer. When that ends, it has left.
+        s[thing + SCORE] = _FOLLOWED_SCORE + s[sensor + SURE_SCORE]
+        s[thing + MISSES] = s[thing + STAYS] = s[thing + LOST] = 0
         return
     doubted = s[sensor + SURE_SCORE] - _DOUBTED_SCORE
     s[thing + SCORE] = score if score > doubted else doubted
@@ -67,7 +81,8 @@ def after_miss(s: ptr32, sensor: int, thing: int, cost: int) -> object:
         patience_ms += _WAIT_AT_REST_MS  # waiting costs little, and it may be right in front of us
     silent = s[thing + MISSES] * period_ms > patience_ms or s[thing + MISSES] == _MOST_MISSES
     backed_off = s[thing + GAP_UM] // 1000 > s[thing + HEARD_AT_MM] + _BACKED_MM
-    if not -_AWAY_MDEG < s[thing + TURNED_MDEG] < _AWAY_MDEG:
+    turned = s[thing + TURNED_MDEG] if s[thing + TURNED_MDEG] > 0 else -s[thing + TURNED_MDEG]
+    if turned > s[sensor + AWAY_MDEG]:
         s[thing + SCORE] = 0
     elif s[thing + STAYS] and not backed_off:
         s[thing + LOST] = int(silent)

@@ -111,20 +111,22 @@ BESIDE_MM = const(13)  # a thing heard farther off than this is beside our path
 KEEP_MM = const(14)
 REACT_MS = const(15)
 CALM_MM_S = const(16)  # up to this speed, the neuron stops the robot before the guard must
-SENSOR_PARAMETERS = const(17)
+AWAY_MDEG = const(17)  # a turn that ends a memory
+SENSOR_PARAMETERS = const(18)
 
 # What is kept about a sensor.
-DISTANCE_MM = const(17)  # of its nearest thing in sight, or NOTHING
-DISTANCE_CLOSING_MM_S = const(18)
-SILENT_MS = const(19)
-READINGS = const(20)  # since the start or a pause, up to ENOUGH
-STRAYS = const(21)  # echoes in a row that came from no thing that we are sure of
-GHOSTLY_MS = const(22)  # above 0 while a ghost is recent
-LAST_MM = const(23)
-SAME_MS = const(24)  # for how long, and over how much travel, the reading has not changed
-SAME_UM = const(25)
-SAME_DUTY = const(26)  # the request when that count began
-FIRST_THING = const(27)
+DISTANCE_MM = const(18)  # of its nearest thing in sight, or NOTHING
+DISTANCE_CLOSING_MM_S = const(19)
+SILENT_MS = const(20)
+READINGS = const(21)  # since the start or a pause, up to ENOUGH
+STRAYS = const(22)  # echoes in a row that came from no thing that we are sure of
+GHOSTLY_MS = const(23)  # above 0 while a ghost is recent
+LAST_MM = const(24)
+SAME_MS = const(25)  # for how long, and over how much travel, the reading has not changed
+SAME_UM = const(26)
+SAME_DUTY = const(27)  # the request when that count began
+OPEN = const(28)  # above 0 if most of its last readings found nothing in range
+FIRST_THING = const(29)
 ENOUGH = const(3)
 
 # A thing.

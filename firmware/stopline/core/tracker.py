@@ -14,6 +14,7 @@ _TRUSTED_ECHO = const(170)  # the first echo of a sensor that has given no recen
 _STRAY_COST = const(70)  # an echo from nothing that we know of puts its neighbours in doubt too
 _MOST_SCORE = const(800)
 _NEIGHBOUR_MM = const(300)
+_CROSSING_MS = const(3000)  # longer than a pet takes to cross the beam
 _SAME_MM = const(15)  # on top of the sensor's noise, echoes this close are one thing
 _MOST_LEEWAY_UM = const(300000)
 _COAST_MS = const(400)  # for this long, a silent thing keeps its own speed
@@ -24,7 +25,35 @@ _LONGEST_MEMORY = const(128)
 
 
 @micropython.viper
-def advance(s: ptr32, sensor: int, thing: int, dt_ms: int) -> object:
+def advance_all(s: ptr32, sensor: int, dt_ms: int) -> object:
+    if s[sensor + GHOSTLY_MS] > 0:
+        s[sensor + GHOSTLY_MS] -= dt_ms
+    thing = sensor + FIRST_THING
+    while thing < sensor + SENSOR_SIZE:
+        if s[thing + SCORE]:
+            _advance(s, sensor, thing, dt_ms)
+        thing += THING_SIZE
+
+
+@micropython.viper
+def nearest_in_sight(s: ptr32, sensor: int) -> object:
+    # Note the distance that this sensor reports, and how fast it shrinks.
+    nearest_mm = NOTHING
+    closing = 0
+    thing = sensor + FIRST_THING
+    while thing < sensor + SENSOR_SIZE:
+        if s[thing + SCORE] and s[thing + SURE] and not s[thing + LOST]:
+            gap_mm = (s[thing + GAP_UM] + 500) // 1000
+            if nearest_mm == NOTHING or gap_mm < nearest_mm:
+                nearest_mm = gap_mm
+                closing = (s[SPEED_MM_S] * s[thing + TOWARD] >> 8) + s[thing + DRIFT_MM_S]
+        thing += THING_SIZE
+    s[sensor + DISTANCE_MM] = nearest_mm
+    s[sensor + DISTANCE_CLOSING_MM_S] = closing
+
+
+@micropython.viper
+def _advance(s: ptr32, sensor: int, thing: int, dt_ms: int) -> object:
     # Move a thing on by one step. It is taken to be a flat surface, across the beam that heard it.
     if s[thing + CROSSING_MS] > 0:
         s[thing + CROSSING_MS] -= dt_ms
@@ -52,7 +81,9 @@ def advance(s: ptr32, sensor: int, thing: int, dt_ms: int) -> object:
     gap_um = s[thing + GAP_UM] - nearer_um
     s[thing + GAP_UM] = 0 if gap_um < 0 else gap_um if gap_um < FAR_MM * 1000 else FAR_MM * 1000
     if s[thing + LEEWAY_UM] < _MOST_LEEWAY_UM:
-        s[thing + LEEWAY_UM] += (ours_um if ours_um > 0 else -ours_um) // 3
+        s[thing + LEEWAY_UM] += (ours_um if ours_um > 0 else -ours_um) // (
+            8 if s[ENCODER_CHANNELS] else 3
+        )
     s[thing + TOWARD] = toward
 
 
@@ -75,6 +106,9 @@ def hear(s: ptr32, sensor: int) -> object:
             gap_mm = s[thing + GAP_UM] // 1000
             if source and -same_mm < gap_mm - range_mm < same_mm:
                 s[thing + SCORE] = 0  # the two have turned out to be one
+                if s[thing + SURE] and s[thing + FARTHEST_MM] > s[source + FARTHEST_MM]:
+                    s[source + FARTHEST_MM] = s[thing + FARTHEST_MM]
+                    s[source + CROSSING_MS] = s[thing + CROSSING_MS]
             elif stray and range_mm < 2 * gap_mm + _NEIGHBOUR_MM:
                 after_miss(s, sensor, thing, _STRAY_COST)
             else:
@@ -86,6 +120,10 @@ def hear(s: ptr32, sensor: int) -> object:
     elif source:
         _follow(s, sensor, source, range_mm, noise_mm)
         after_echo(s, sensor, source)
+    if s[STATUS] != CLEAR:
+        s[sensor + OPEN] = s[sensor + OPEN] - 3 if s[sensor + OPEN] > 3 else 0
+    elif s[sensor + OPEN] < 9:
+        s[sensor + OPEN] += 1
     if s[STATUS] == CLEAR or far >= 64 or (source and s[source + SURE]):
         s[sensor + STRAYS] = 0
     elif s[sensor + STRAYS] < _LONG_MS:
@@ -103,7 +141,9 @@ def _source(s: ptr32, sensor: int, range_mm: int, same_mm: int) -> int:
             nearer_mm = s[thing + GAP_UM] // 1000 - range_mm
             if nearer_mm < 0 and s[STATUS] == NEAR:
                 nearer_mm = 0  # anywhere in the blind zone reads the same
-            allowed_mm = same_mm + s[thing + LEEWAY_UM] // 1000
+            allowed_mm = same_mm
+            if nearer_mm > 0 or not s[thing + LOST]:  # a farther echo does not move a memory
+                allowed_mm += s[thing + LEEWAY_UM] // 1000
             if not s[thing + MISSES]:
                 # Its speed may have changed since the last ping. A new thing's may be anything.
                 speed = 400
@@ -125,11 +165,15 @@ def _begin(s: ptr32, sensor: int, range_mm: int) -> object:
     # of the farthest.
     place = 0
     least = 3 * FAR_MM
+    came_into_view = s[sensor + OPEN] > 0
     thing = sensor + FIRST_THING
     while thing < sensor + SENSOR_SIZE:
         rank = s[thing + SCORE]
         if rank and s[thing + SURE]:
-            rank = 2 * FAR_MM - s[thing + GAP_UM] // 1000
+            gap_mm = s[thing + GAP_UM] // 1000
+            rank = 2 * FAR_MM - gap_mm
+            if gap_mm > range_mm + _NEIGHBOUR_MM:
+                came_into_view = True
         if rank < least:
             place = thing
             least = rank
@@ -145,7 +189,8 @@ def _begin(s: ptr32, sensor: int, range_mm: int) -> object:
     s[place + TOWARD] = s[sensor + FACING_COSINE] * (s[SLOWEST_SHARE] + 256) >> 9
     s[place + ECHOES] = 1
     s[place + INTERVAL] = 32
-    s[place + CROSSING_MS] = 0 if s[STILL] or s[TURNING] else 2000
+    if came_into_view and not (s[STILL] or s[TURNING]):
+        s[place + CROSSING_MS] = _CROSSING_MS
 
 
 @micropython.viper
