@@ -81,7 +81,7 @@ def judge(s: ptr32, sensor: int, thing: int, gap_mm: int, closing: int) -> objec
         if _doubt_slows(s, sensor, thing, gap_mm, closing + faster):
             s[SLOW_MS + way] = SLOW_FOR_MS
             # No time is left to make sure.
-            if s[thing + SCORE] >= _LIKELY_SCORE and gap_mm <= s[sensor + KEEP_MM] + own // 4:
+            if s[thing + SCORE] >= _LIKELY_SCORE and gap_mm <= s[sensor + KEEP_MM] + 70 + own // 4:
                 reason = R_STOPPING_DISTANCE
     elif s[CLOSE_UP_MM] != NOTHING:
         spare_mm = _CLOSE_UP_SPARE_MM if s[HELD + way] else 0

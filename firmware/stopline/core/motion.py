@@ -28,9 +28,10 @@ def move(s: ptr32, dt_ms: int) -> object:
     lead_um = right_um - left_um
     if not -_MOST_LEAD_UM < lead_um < _MOST_LEAD_UM:
         lead_um = _MOST_LEAD_UM if lead_um > 0 else -_MOST_LEAD_UM
-    if s[SLOWEST_SHARE] < 256 and left_mm_s * right_mm_s < 0:
-        # To believe in a turn is to forget what was ahead, so believe in the least. On the spot,
-        # most of a low duty goes to overcoming friction.
+    # To believe in a turn is to forget what was ahead, so without encoders believe in little.
+    if not (s[ENCODER_CHANNELS] or s[DUTY + LEFT] or s[DUTY + RIGHT]):
+        lead_um = 0
+    elif left_mm_s * right_mm_s < 0:  # on the spot, most of a low duty goes to friction
         lead_um = (lead_um * s[SLOWEST_SHARE] >> 8) * s[SLOWEST_SHARE] >> 8
     s[TURN_MDEG] = lead_um * 573 // (10 * s[TRACK_MM])  # 57.3 degrees to a radian
     straight = -_TURNING_MM_S < right_mm_s - left_mm_s < _TURNING_MM_S

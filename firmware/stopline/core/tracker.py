@@ -14,7 +14,6 @@ _TRUSTED_ECHO = const(170)  # the first echo of a sensor that has given no recen
 _STRAY_COST = const(70)  # an echo from nothing that we know of puts its neighbours in doubt too
 _MOST_SCORE = const(800)
 _NEIGHBOUR_MM = const(300)
-_CROSSING_MS = const(3000)  # longer than a pet takes to cross the beam
 _SAME_MM = const(15)  # on top of the sensor's noise, echoes this close are one thing
 _MOST_LEEWAY_UM = const(300000)
 _COAST_MS = const(400)  # for this long, a silent thing keeps its own speed
@@ -55,8 +54,8 @@ def nearest_in_sight(s: ptr32, sensor: int) -> object:
 @micropython.viper
 def _advance(s: ptr32, sensor: int, thing: int, dt_ms: int) -> object:
     # Move a thing on by one step. It is taken to be a flat surface, across the beam that heard it.
-    if s[thing + CROSSING_MS] > 0:
-        s[thing + CROSSING_MS] -= dt_ms
+    if s[thing + AGE_MS] < _LONG_MS:
+        s[thing + AGE_MS] += dt_ms
     if s[thing + QUIET_MS] < _LONG_MS:
         s[thing + QUIET_MS] += dt_ms
     if s[TURN_MDEG]:
@@ -108,7 +107,7 @@ def hear(s: ptr32, sensor: int) -> object:
                 s[thing + SCORE] = 0  # the two have turned out to be one
                 if s[thing + SURE] and s[thing + FARTHEST_MM] > s[source + FARTHEST_MM]:
                     s[source + FARTHEST_MM] = s[thing + FARTHEST_MM]
-                    s[source + CROSSING_MS] = s[thing + CROSSING_MS]
+                    s[source + ARRIVAL] = s[thing + ARRIVAL]
             elif stray and range_mm < 2 * gap_mm + _NEIGHBOUR_MM:
                 after_miss(s, sensor, thing, _STRAY_COST)
             else:
@@ -124,7 +123,7 @@ def hear(s: ptr32, sensor: int) -> object:
         s[sensor + OPEN] = s[sensor + OPEN] - 3 if s[sensor + OPEN] > 3 else 0
     elif s[sensor + OPEN] < 9:
         s[sensor + OPEN] += 1
-    if s[STATUS] == CLEAR or far >= 64 or (source and s[source + SURE]):
+    if s[STATUS] == CLEAR or far >= 64 or (source and s[source + ECHOES] >= ENOUGH):
         s[sensor + STRAYS] = 0
     elif s[sensor + STRAYS] < _LONG_MS:
         s[sensor + STRAYS] += 1
@@ -189,8 +188,8 @@ def _begin(s: ptr32, sensor: int, range_mm: int) -> object:
     s[place + TOWARD] = s[sensor + FACING_COSINE] * (s[SLOWEST_SHARE] + 256) >> 9
     s[place + ECHOES] = 1
     s[place + INTERVAL] = 32
-    if came_into_view and not (s[STILL] or s[TURNING]):
-        s[place + CROSSING_MS] = _CROSSING_MS
+    if not (s[STILL] or s[TURNING]):
+        s[place + ARRIVAL] = STEPPED_IN if came_into_view else FOUND
 
 
 @micropython.viper
@@ -224,8 +223,5 @@ def _follow(s: ptr32, sensor: int, thing: int, range_mm: int, noise_mm: int) -> 
 
     if s[thing + SCORE] < _MOST_SCORE:
         s[thing + SCORE] += _ECHO
-    if s[thing + SCORE] >= s[sensor + SURE_SCORE]:
-        s[thing + SURE] = 1
-    s[thing + INTERVAL] += (16 * (s[thing + MISSES] + 1) - s[thing + INTERVAL]) >> 2
-    s[thing + QUIET_MS] = s[thing + MISSES] = s[thing + LEEWAY_UM] = s[thing + TURNED_MDEG] = 0
+    s[thing + QUIET_MS] = s[thing + LEEWAY_UM] = s[thing + TURNED_MDEG] = 0
     s[thing + COSINE] = s[sensor + FACING_COSINE]
