@@ -113,6 +113,8 @@ def _of_sensor(
         # A sonar loses a wall at a slant of about 30 degrees, so it takes 60 more to face along
         # it. Light comes back from a slanted wall, so what it loses in a turn is seldom one.
         "AWAY_MDEG": 60_000 if sensor.is_sonar else 25_000,
+        # The longest recorded burst of ghosts is 10, and then a thing takes three echoes.
+        "MOST_STRAYS": max(13, 300 // period_ms),
     }
 
 

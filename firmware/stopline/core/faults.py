@@ -14,7 +14,6 @@ _SUSPECT_UM = const(60000)
 _FROZEN_MS = const(1000)
 _FROZEN_UM = const(120000)
 _HARDER_DUTY = const(10)  # both wheels' together
-_MOST_STRAYS = const(11)  # more than the longest recorded burst of ghosts
 
 
 @micropython.viper
@@ -109,5 +108,5 @@ def check_readings(s: ptr32, sensor: int, dt_ms: int) -> object:
             s[sensor + SAME_MS] = 0
         elif s[sensor + SAME_MS] >= _FROZEN_MS and s[sensor + SAME_UM] > _FROZEN_UM:
             s[VETO + way] = R_WAITING_FOR_SENSOR
-    if s[sensor + STRAYS] > _MOST_STRAYS and s[sensor + STRAYS] * s[sensor + PERIOD_MS] > 300:
+    if s[sensor + STRAYS] > s[sensor + MOST_STRAYS]:
         s[VETO + way] = R_WAITING_FOR_SENSOR

@@ -54,7 +54,7 @@ def after_echo(s: ptr32, sensor: int, thing: int) -> object:
         # Our own motion may hide it: a turn, or an approach too near for it to slide out of the
         # beam and past us.
         in_path = followed and nearer_mm > _APPROACHED_MM and next_mm < s[sensor + IN_LANE_MM]
-        s[thing + STAYS] = s[TURNING]
+        s[thing + STAYS] = s[TURNING] if followed or s[thing + INTERVAL] < _STEADY_INTERVAL else 0
         if in_path and not _may_be_crossing(s, thing):
             s[thing + STAYS] = 1
         s[thing + ANSWERS_AT_REST] = 0
@@ -86,6 +86,11 @@ def after_miss(s: ptr32, sensor: int, thing: int, cost: int) -> object:
         s[thing + ANSWERS_AT_REST] -= 1
     if s[thing + DRIFT_MM_S] > 0:
         s[thing + DRIFT_MM_S] = s[thing + DRIFT_MM_S] * 3 >> 2  # a thing that rushes at us answers
+    ours = s[SPEED_MM_S] * s[thing + TOWARD] >> 8
+    if ours > 80 and 5 * (ours + s[thing + DRIFT_MM_S]) < (
+        2 * ours if s[ENCODER_CHANNELS] else ours
+    ):
+        cost *= 3  # it keeps pace with us, and misses pings: it may be the floor
     score = s[thing + SCORE] - cost
     if not s[thing + SURE]:
         if s[thing + MISSES] == 1:

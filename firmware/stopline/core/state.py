@@ -112,21 +112,22 @@ KEEP_MM = const(14)
 REACT_MS = const(15)
 CALM_MM_S = const(16)  # up to this speed, the neuron stops the robot before the guard must
 AWAY_MDEG = const(17)  # a turn that ends a memory
-SENSOR_PARAMETERS = const(18)
+MOST_STRAYS = const(18)
+SENSOR_PARAMETERS = const(19)
 
 # What is kept about a sensor.
-DISTANCE_MM = const(18)  # of its nearest thing in sight, or NOTHING
-DISTANCE_CLOSING_MM_S = const(19)
-SILENT_MS = const(20)
-READINGS = const(21)  # since the start or a pause, up to ENOUGH
-STRAYS = const(22)  # echoes in a row that came from no thing heard three times
-GHOSTLY_MS = const(23)  # above 0 while a ghost is recent
-LAST_MM = const(24)
-SAME_MS = const(25)  # for how long, and over how much travel, the reading has not changed
-SAME_UM = const(26)
-SAME_DUTY = const(27)  # the request when that count began
-OPEN = const(28)  # above 0 if most of its last readings found nothing in range
-FIRST_THING = const(29)
+DISTANCE_MM = const(19)  # of its nearest thing in sight, or NOTHING
+DISTANCE_CLOSING_MM_S = const(20)
+SILENT_MS = const(21)
+READINGS = const(22)  # since the start or a pause, up to ENOUGH
+STRAYS = const(23)  # echoes from no sure thing, less two for each that is from one
+GHOSTLY_MS = const(24)  # above 0 while a ghost is recent
+LAST_MM = const(25)
+SAME_MS = const(26)  # for how long, and over how much travel, the reading has not changed
+SAME_UM = const(27)
+SAME_DUTY = const(28)  # the request when that count began
+OPEN = const(29)  # above 0 if most of its last readings found nothing in range
+FIRST_THING = const(30)
 ENOUGH = const(3)
 
 # A thing.

@@ -14,6 +14,7 @@ _TRUSTED_ECHO = const(170)  # the first echo of a sensor that has given no recen
 _STRAY_COST = const(70)  # an echo from nothing that we know of puts its neighbours in doubt too
 _MOST_SCORE = const(800)
 _NEIGHBOUR_MM = const(300)
+_ONE_THING_MM = const(60)  # a stop for one of two things this close is a stop for both
 _SAME_MM = const(15)  # on top of the sensor's noise, echoes this close are one thing
 _MOST_LEEWAY_UM = const(300000)
 _COAST_MS = const(400)  # for this long, a silent thing keeps its own speed
@@ -103,7 +104,8 @@ def hear(s: ptr32, sensor: int) -> object:
     while thing < sensor + SENSOR_SIZE:
         if s[thing + SCORE] and thing != source:
             gap_mm = s[thing + GAP_UM] // 1000
-            if source and -same_mm < gap_mm - range_mm < same_mm:
+            apart_mm = gap_mm - range_mm if gap_mm > range_mm else range_mm - gap_mm
+            if source and apart_mm < same_mm + (_ONE_THING_MM if s[source + SURE] else 0):
                 s[thing + SCORE] = 0  # the two have turned out to be one
                 if s[thing + SURE] and s[thing + FARTHEST_MM] > s[source + FARTHEST_MM]:
                     s[source + FARTHEST_MM] = s[thing + FARTHEST_MM]
@@ -123,9 +125,11 @@ def hear(s: ptr32, sensor: int) -> object:
         s[sensor + OPEN] = s[sensor + OPEN] - 3 if s[sensor + OPEN] > 3 else 0
     elif s[sensor + OPEN] < 9:
         s[sensor + OPEN] += 1
-    if s[STATUS] == CLEAR or far >= 64 or (source and s[source + ECHOES] >= ENOUGH):
-        s[sensor + STRAYS] = 0
-    elif s[sensor + STRAYS] < _LONG_MS:
+    if s[STATUS] == CLEAR or far >= 64:
+        s[sensor + STRAYS] = 0  # there is room ahead
+    elif source and s[source + SURE]:
+        s[sensor + STRAYS] = s[sensor + STRAYS] - 2 if s[sensor + STRAYS] > 2 else 0
+    elif s[sensor + STRAYS] < s[sensor + MOST_STRAYS] + 8:
         s[sensor + STRAYS] += 1
 
 
