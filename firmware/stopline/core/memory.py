@@ -14,6 +14,7 @@ _FOLLOWED_SCORE = const(400)  # more than a burst of ghosts gives
 _DOUBTED_SCORE = const(80)  # this far short of sure, so that one more echo brings it back
 _CROSSING_MS = const(2000)  # longer than someone takes to cross the beam
 _DRAWS_AWAY_MM_S = const(70)
+_COMES_MM_S = const(120)
 _ANSWERS_AT_REST = const(10)  # 2 for each echo, less 1 for each miss
 _PATIENCE = const(6)  # of a thing's own intervals
 _LEAST_PATIENCE_MS = const(300)
@@ -46,10 +47,10 @@ def after_echo(s: ptr32, sensor: int, thing: int) -> object:
     closing = (s[SPEED_MM_S] * s[thing + TOWARD] >> 8) + s[thing + DRIFT_MM_S]
     next_mm = s[thing + HEARD_AT_MM] - closing * s[sensor + PERIOD_MS] // 1000
     followed = s[thing + SCORE] >= _FOLLOWED_SCORE
-    comes = s[thing + DRIFT_MM_S] > 100 + 10 * s[sensor + NOISE_MM] and s[STATUS] == VALID
-    if followed and comes and next_mm <= s[sensor + BLIND_MM] + _RIM_MM:
-        s[thing + STAYS] = 1  # it is entering the blind zone
-        s[thing + ANSWERS_AT_REST] = 0
+    comes = s[thing + DRIFT_MM_S] > _COMES_MM_S and s[thing + USUAL_DRIFT_MM_S] > _COMES_MM_S
+    if followed and comes and s[STATUS] == VALID and next_mm <= s[sensor + BLIND_MM] + _RIM_MM:
+        s[thing + STAYS] = 1  # it is entering the blind zone, unless it goes on answering
+        s[thing + ANSWERS_AT_REST] = _ANSWERS_AT_REST // 2
     elif not s[STILL]:
         # Our own motion may hide it: a turn, or an approach too near for it to slide out of the
         # beam and past us.

@@ -129,7 +129,7 @@ def hear(s: ptr32, sensor: int) -> object:
         s[sensor + STRAYS] = 0  # there is room ahead
     elif source and s[source + SURE]:
         s[sensor + STRAYS] = s[sensor + STRAYS] - 2 if s[sensor + STRAYS] > 2 else 0
-    elif s[sensor + STRAYS] < s[sensor + MOST_STRAYS] + 8:
+    elif s[sensor + STRAYS] < s[sensor + MOST_STRAYS] + 8 and not (s[TURNING] and far > 24):
         s[sensor + STRAYS] += 1
 
 
@@ -227,5 +227,6 @@ def _follow(s: ptr32, sensor: int, thing: int, range_mm: int, noise_mm: int) -> 
 
     if s[thing + SCORE] < _MOST_SCORE:
         s[thing + SCORE] += _ECHO
-    s[thing + QUIET_MS] = s[thing + LEEWAY_UM] = s[thing + TURNED_MDEG] = 0
+    s[thing + QUIET_MS] = s[thing + TURNED_MDEG] = 0
+    s[thing + LEEWAY_UM] = 1000 * surprise_mm if 0 < surprise_mm < 300 else 0  # it may be a ghost
     s[thing + COSINE] = s[sensor + FACING_COSINE]
