@@ -100,7 +100,7 @@ def after_miss(s: ptr32, sensor: int, thing: int, cost: int) -> object:
         return
 
     gap_mm = s[thing + GAP_UM] // 1000
-    if s[STILL] and s[sensor + STRAYS] > ENOUGH and gap_mm <= s[sensor + BLIND_MM] + _RIM_MM:
+    if s[STILL] and s[sensor + STRAYS] > ENOUGH and gap_mm <= s[sensor + KEEP_MM] + _RIM_MM:
         # From this near, nonsense may be all that it can answer. When that ends, it has left.
         s[thing + SCORE] = _FOLLOWED_SCORE + s[sensor + SURE_SCORE]
         s[thing + MISSES] = s[thing + STAYS] = s[thing + LOST] = 0

@@ -54,6 +54,10 @@ def _roll(s: ptr32, wheel: int, dt_ms: int) -> int:
         goal = push * s[TOP_MM_S] * 16 // (100 - start)
     else:
         lag_ms = s[BRAKE_LAG_MS] + (model if model > 0 else -model) * 62 // s[DECEL_MM_S2]
+        if s[FED_GAP_MM] != NOTHING and s[FED_CLOSING_MM_S] < _STILL_MM_S:
+            lag_ms = (
+                lag_ms // 3 + 1
+            )  # the range shows that the brakes are better than we were told
     change = (goal - model) * dt_ms
     model += change // (lag_ms + dt_ms) + int(change > 0)
     s[MODEL + wheel] = model
