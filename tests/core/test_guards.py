@@ -168,8 +168,12 @@ def test_with_no_rear_sensor_reversing_is_free():
     assert Rig(0.1).run(0.2, (-100, -100)).duties == (-100, -100)
 
 
-@pytest.mark.parametrize(("facing", "range_mm", "stops"), [(40, 300, 1), (40, 450, 0), (90, 60, 0)])
-def test_a_sensor_to_one_side_stops_the_robot_only_for_what_is_in_its_path(facing, range_mm, stops):
+@pytest.mark.parametrize(
+    ("facing", "range_mm", "stops"), [(40, 300, 1), (40, 450, 0), (90, 60, 0)]
+)
+def test_a_sensor_to_one_side_stops_the_robot_only_for_what_is_in_its_path(
+    facing, range_mm, stops
+):
     rig = Rig(9, others=[facing]).run(1, (50, 50))
     assert rig.hears(lambda _: rig.honest(range_mm), 1).run(1).stops == stops
 

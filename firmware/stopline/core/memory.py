@@ -47,14 +47,15 @@ def after_echo(s: ptr32, sensor: int, thing: int) -> object:
     closing = (s[SPEED_MM_S] * s[thing + TOWARD] >> 8) + s[thing + DRIFT_MM_S]
     next_mm = s[thing + HEARD_AT_MM] - closing * s[sensor + PERIOD_MS] // 1000
     followed = s[thing + SCORE] >= _FOLLOWED_SCORE
+    approached = followed and nearer_mm > _APPROACHED_MM
     comes = s[thing + DRIFT_MM_S] > _COMES_MM_S and s[thing + USUAL_DRIFT_MM_S] > _COMES_MM_S
-    if followed and comes and s[STATUS] == VALID and next_mm <= s[sensor + BLIND_MM] + _RIM_MM:
+    if approached and comes and s[STATUS] == VALID and next_mm <= s[sensor + BLIND_MM] + _RIM_MM:
         s[thing + STAYS] = 1  # it is entering the blind zone, unless it goes on answering
         s[thing + ANSWERS_AT_REST] = _ANSWERS_AT_REST // 2
     elif not s[STILL]:
         # Our own motion may hide it: a turn, or an approach too near for it to slide out of the
         # beam and past us.
-        in_path = followed and nearer_mm > _APPROACHED_MM and next_mm < s[sensor + IN_LANE_MM]
+        in_path = approached and next_mm < s[sensor + IN_LANE_MM]
         s[thing + STAYS] = s[TURNING] if followed or s[thing + INTERVAL] < _STEADY_INTERVAL else 0
         if in_path and not _may_be_crossing(s, thing):
             s[thing + STAYS] = 1
