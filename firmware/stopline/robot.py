@@ -78,6 +78,11 @@ class Robot:
         return None if gap_mm < 0 else gap_mm
 
     @property
+    def distances_mm(self) -> "dict[str, int | None]":
+        session = self._session
+        return {name: state.distance_mm(session.state, n) for n, name in enumerate(session.names)}
+
+    @property
     def speed_mm_s(self) -> int:
         return self._session.state[state.SPEED_MM_S] if self._session.is_open else 0
 

@@ -7,7 +7,7 @@ import pytest
 from stopline import codes
 from support.bumping import bumper_delays_s
 from support.chip_rig import BUMPER_PIN, SENSORS, Rig, at_repl, deploy
-from support.mishaps import WRITES_AS_SAVES_FALL_DUE
+from support.mishaps import WRITES_AS_SAVES_FALL_DUE, dead_sensor_limit_s
 
 # The program raises this pin just before it fails, with the robot under way.
 MARK_PIN = 20
@@ -151,8 +151,7 @@ def test_a_dead_sensor_brakes_within_three_periods_and_works_again_without_a_reb
     """)
     rig.run(0.304)
     rig.world.fault(fault)
-    period_s = rig.settings["profile"]["sensors"][0]["period_s"]
-    assert_brakes(rig, rig.now_s, within_s=max(3 * period_s, 0.05))
+    assert_brakes(rig, rig.now_s, within_s=dead_sensor_limit_s(sensor, fault))
     rig.run(0.5)
     assert "sensor fault" in rig.printed
     rig.world.fault(fault, False)
@@ -240,7 +239,7 @@ def test_a_program_that_dies_of_a_full_heap_keeps_its_whole_log():
 def test_an_exception_in_a_hard_handler_latches_and_leaves_the_handler_alive():
     rig = at_repl()
     body = """
-sensor = robot._session.sensor
+sensor = robot._session.sensors[0]
 trigger, sensor.trigger = sensor.trigger, None
 time.sleep_ms(100)
 sensor.trigger = trigger

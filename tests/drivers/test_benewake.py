@@ -1,5 +1,6 @@
 import random
 import struct
+from itertools import pairwise
 
 import pytest
 
@@ -119,5 +120,21 @@ def test_a_sensor_that_obeys_only_after_a_save_never_reads_too_far(bench, unit, 
 def test_a_sensor_that_cannot_hear_the_board_is_not_believed(bench, unit):
     rig = bench("tf-luna")
     saved(rig, unit)
+    rig.board.sleep(0.01)  # for its answers to those
     rig.world.wires.receivers[TX] = lambda data: None
     assert rig.listen(0.5) == []
+
+
+@pytest.mark.parametrize("answers_s", [0.03, 0.1, 1.0])
+def test_a_sensor_that_is_slow_to_answer_is_waited_for(bench, answers_s):
+    rig = bench("tfmini-s", setup={"lidar_answers_s": answers_s})
+    rig.world.face_wall(0.9)
+    assert set(rig.listen(0.4 + answers_s)) == {(VALID, 900)}
+
+
+def test_the_next_command_waits_100_ms_for_the_answer_to_the_last(bench):
+    rig, sent_s = bench("tfmini-s"), []
+    rig.world.wires.receivers[TX] = lambda data: sent_s.append(rig.now_s)
+    rig.listen(0.5)
+    assert len(sent_s) > 3
+    assert min(later - earlier for earlier, later in pairwise(sent_s)) > 0.1

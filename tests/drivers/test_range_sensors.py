@@ -60,7 +60,7 @@ def test_a_broken_sensor_says_nothing_good_and_works_again_once_mended(
     rig = bench(name)
     rig.listen(0 if at_boot else 0.43)
     rig.world.fault(fault)
-    rig.listen(0.05)
+    rig.listen(0.1)
     assert rig.statuses(0.8) <= {FAULT}
     rig.world.fault(fault, False)
     rig.listen(0.6)

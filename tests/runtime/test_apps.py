@@ -123,7 +123,9 @@ def test_a_sensor_that_keeps_raising_stops_neither_the_led_nor_the_save(tmp_path
     board.world.face_wall(2.5)
     board.world.after(8, "power_cycle")
     board.run(
-        program("time.sleep(0.5)\nrobot._session.sensor.service = lambda: 1 / 0\ntime.sleep(20)")
+        program(
+            "time.sleep(0.5)\nrobot._session.sensors[0].service = lambda: 1 / 0\ntime.sleep(20)"
+        )
     )
     assert logged_reasons(tmp_path)[-1] == "program error"
     assert sum(5.5 <= time_s < 7.548 for time_s, _ in board.world.history()["led"]) == 16

@@ -86,10 +86,10 @@ def test_a_ctrl_c_that_lands_in_the_controller_needs_no_heap_to_reach_the_progra
 import micropython
 stop = KeyboardInterrupt()
 def interrupted():
-    robot._session.sensor.service = working
+    robot._session.sensors[0].service = working
     raise stop
-working = robot._session.sensor.service
-robot._session.sensor.service = interrupted
+working = robot._session.sensors[0].service
+robot._session.sensors[0].service = interrupted
 micropython.heap_lock()
 try:
     time.sleep_ms(300)

@@ -22,7 +22,7 @@ both_bases = pytest.mark.parametrize("encoders", [True, False], ids=["encoders",
 def test_a_dead_sensor_brakes_within_three_periods_or_50_ms(sensor, death):
     for at_s in moments(10):
         outcome = drive(fault(death), at_s, kit(sensor), program("time.sleep(1.6)"))
-        assert outcome.brake_delay_s <= dead_sensor_limit_s(sensor), at_s
+        assert outcome.brake_delay_s <= dead_sensor_limit_s(sensor, death), at_s
         assert outcome.last_reason == "sensor fault"
         assert outcome.ends_safely
 

@@ -5,6 +5,7 @@ import struct
 import pytest
 
 from stopline_host.config import kit_table
+from support.mishaps import sonars
 
 LIDAR = {"tx": 4, "rx": 5}
 
@@ -13,12 +14,12 @@ def with_range(**sensor):
     return kit_table("pico-drv8833") | {"range": sensor}
 
 
-def ping(board, machine, trigger_us=10):
-    trigger = machine.Pin(2, machine.Pin.OUT, value=0)
+def ping(board, machine, trigger_us=10, pins=(2, 3)):
+    trigger = machine.Pin(pins[0], machine.Pin.OUT, value=0)
     trigger(1)
     board.load("time").sleep_us(trigger_us)
     trigger(0)
-    return machine.time_pulse_us(machine.Pin(3, machine.Pin.IN), 1, 50_000)
+    return machine.time_pulse_us(machine.Pin(pins[1], machine.Pin.IN), 1, 50_000)
 
 
 def test_a_sonar_echo_lasts_58_us_a_centimetre(bench):
@@ -31,7 +32,7 @@ def test_a_sonar_ignores_a_trigger_under_10_us(bench):
     assert ping(*bench(), trigger_us=4) == -2
 
 
-@pytest.mark.parametrize(("slant_deg", "width_us"), [(45, 5800), (55, 38_000)])
+@pytest.mark.parametrize(("slant_deg", "width_us"), [(10, 5712), (45, 38_000)])
 def test_a_sonar_loses_a_slanted_wall(bench, slant_deg, width_us):
     board, machine = bench()
     board.world.face_wall(1.0, slant_deg)
@@ -51,6 +52,26 @@ def test_a_ghost_replaces_just_the_readings_asked_for(bench):
     board, machine = bench()
     board.world.ghost(0.5, 2)
     assert [round(ping(board, machine) / 58) for _ in range(3)] == [50, 50, 200]
+
+
+@pytest.mark.parametrize(("pause_s", "width_us"), [(0, 2440), (0.035, 13_572)])
+def test_a_sonar_hears_another_ones_ping_while_that_is_about(bench, pause_s, width_us):
+    board, machine = bench(sonars(2))
+    board.world.face_wall(0.5)
+    assert ping(board, machine) == pytest.approx(2900, abs=1)
+    board.sleep(pause_s)
+    assert ping(board, machine, pins=(16, 17)) == pytest.approx(width_us, abs=50)
+
+
+def test_a_fault_or_a_ghost_can_strike_one_sensor(bench):
+    board, machine = bench(sonars(2))
+    board.world.fault("sensor unplugged", sensor="s0")
+    board.world.ghost(0.3, sensor="s1")
+    assert ping(board, machine) == -2
+    board.sleep(0.04)
+    assert ping(board, machine, pins=(16, 17)) == pytest.approx(1740, abs=1)
+    with pytest.raises(ValueError, match="no such sensor: rear"):
+        board.world.ghost(0.3, sensor="rear")
 
 
 def test_a_pet_is_seen_only_while_it_crosses(bench):

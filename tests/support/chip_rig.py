@@ -17,12 +17,30 @@ from support.chip import Chip
 BUMPER_PIN = 14
 _KIT = kit_table("pico-drv8833") | {"bumper": {"pin": BUMPER_PIN}}
 SENSORS = ("hc-sr04", "tf-luna", "vl53l1x")
+
+
+def _sonar(name, facing_deg, trigger, echo):
+    pins = {"trigger": trigger, "echo": echo}
+    return {"name": name, "sensor": "hc-sr04", "facing_deg": facing_deg, **pins}
+
+
+_FRONT = _sonar("front", 0, 2, 3)
+_LIDAR = {"name": "rear", "sensor": "tf-luna", "facing_deg": 180, "tx": 4, "rx": 5}
 # Each robot.toml, named for what sets it apart.
 ROBOTS = {
     "hc-sr04": _KIT,
     "tf-luna": _KIT | {"range": {"sensor": "tf-luna", "tx": 4, "rx": 5}},
     "vl53l1x": _KIT | {"range": {"sensor": "vl53l1x", "sda": 4, "scl": 5, "interrupt": 3}},
     "vl53l1x, polled": _KIT | {"range": {"sensor": "vl53l1x", "sda": 4, "scl": 5}},
+    "sonar and lidar": _KIT
+    | {
+        "range": [
+            _FRONT,
+            {"name": "rear", "sensor": "tf-luna", "facing_deg": 180, "tx": 4, "rx": 5},
+        ]
+    },
+    "three sonars": _KIT
+    | {"range": [_FRONT, _sonar("left", 90, 16, 17), _sonar("rear", 180, 18, 19)]},
     "radio": _KIT | {"link": {"tx": 0, "rx": 1}},
     "phase-enable": _KIT | {"motors": _KIT["motors"] | {"bridge": "phase-enable"}},
     "three-pin": kit_table("pico-l298n")
@@ -59,7 +77,7 @@ class Rig(Chip):
         super().__init__(flash or deployed_flash(robot))
         self.settings = settings(robot)
         wiring = self.settings["wiring"]
-        self._range = wires = wiring["ranges"][0]
+        self._range = wiring["ranges"][0]
         self.motor_pins = wiring["motors"]["left"] + wiring["motors"]["right"]
         self.motor_changes = []  # (time, the pins' outputs)
         self._ends_s = []
@@ -77,14 +95,17 @@ class Rig(Chip):
             if pin in range(len(self.mcu.gpio)):
                 self.watch([pin], functools.partial(self._output, pin))
         self._uarts = {}  # by their RX pins
-        for part in wires, wiring["link"]:
+        for part in *wiring["ranges"], wiring["link"]:
             if "uart" in part:
                 self._uarts[part["rx"]] = uart = self.mcu.uart[part["uart"]]
                 uart.on_byte = functools.partial(self._transmit, part["tx"])
-        if "i2c" in wires:
-            silicon.I2cBus(
-                self.mcu, wires["i2c"], self._i2c_device, lambda: "bus stuck" in world.faults
-            )
+            if "i2c" in part:
+                silicon.I2cBus(
+                    self.mcu,
+                    part["i2c"],
+                    functools.partial(self._i2c_device, part),
+                    functools.partial(world.bus_is_stuck, part["sda"]),
+                )
         self._catch_up()
 
     def _catch_up(self):
@@ -114,9 +135,9 @@ class Rig(Chip):
         self.world.wires.transmit(pin, bytes([value]))
         self._catch_up()
 
-    def _i2c_device(self, address):
+    def _i2c_device(self, wires, address):
         self._catch_up()
-        return self.world.wires.i2c_device(self._range["sda"], self._range["scl"], address)
+        return self.world.wires.i2c_device(wires["sda"], wires["scl"], address)
 
     @property
     def braked(self):

@@ -34,8 +34,20 @@ def kit(sensor="hc-sr04", encoders=True, **more):
     return table | more
 
 
-def dead_sensor_limit_s(sensor):
+def sonars(count, **more):
+    """They are named s0, s1 and so on, and look ahead, behind, left and right."""
+    places = [(0, 2, 3), (180, 16, 17), (90, 18, 19), (-90, 20, 21)][:count]
+    ranges = [
+        {"name": f"s{n}", "sensor": "hc-sr04", "facing_deg": deg, "trigger": trigger, "echo": echo}
+        for n, (deg, trigger, echo) in enumerate(places)
+    ]
+    return kit(**more) | {"range": ranges}
+
+
+def dead_sensor_limit_s(sensor, death):
     """By the rate at which the drivers really read, not by the profile's allowance for jitter."""
+    if death == "echo latched":
+        return 0.25  # until then, it may be a healthy clone
     period_s = {"hc-sr04": 0.06, "vl53l1x": 0.04, "tf-luna": 0.01, "tfmini-s": 0.01}[sensor]
     return max(3 * period_s, 0.05)
 

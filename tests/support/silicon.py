@@ -79,14 +79,16 @@ class Pwm(BasePeripheral):
 class PacedPio(BasePeripheral):
     """Runs a PIO block by the clock. The stock loop all but halts it while the processor sleeps.
 
-    A machine that only polls its pins is left still until a pin or a register is touched.
+    A machine that only polls its pins, or only counts X down, is left still until a pin or a
+    register is touched.
     """
 
     def __init__(self, mcu, block):
         super().__init__(mcu, block.name)
         self.block = block
         self.alarm = mcu.clock.create_alarm(self._run)
-        self.seen = [set() for _ in block.machines]
+        self.seen = [{} for _ in block.machines]  # by state: when its next instruction was due
+        self.counting = {}  # by machine: since when, and how long a lap is
         self.polling = set()
 
     def around(self, action, *arguments):
@@ -95,11 +97,20 @@ class PacedPio(BasePeripheral):
         for machine in self.polling:
             machine.next_due_fp = self.block.cycle_fp + machine.div_fp
         self.polling.clear()
+        for machine in list(self.counting):
+            self._count_laps(machine)
         for states in self.seen:
             states.clear()
         result = action(*arguments)
         self._plan()
         return result
+
+    def _count_laps(self, machine):
+        since_fp, lap_fp = self.counting.pop(machine)
+        laps = max(0, -((since_fp - self.block.cycle_fp) // lap_fp))  # the one in hand too
+        machine.x -= laps
+        machine.next_due_fp = since_fp + laps * lap_fp
+        self.seen[machine.index].clear()
 
     def _plan(self):
         block = self.block
@@ -116,15 +127,24 @@ class PacedPio(BasePeripheral):
             return
         block.cycle_fp = block.next_due_fp
         due = [m for m in block.machines if m.enabled and m.next_due_fp <= block.cycle_fp]
+        for m in due:
+            if m in self.counting:
+                self._count_laps(m)
         block.advance(0)
         for m in due:
-            state = (m.pc, m.x, m.y, m.input_shift_reg, m.input_shift_count, m.output_shift_reg)
+            state = (m.pc, m.y, m.input_shift_reg, m.input_shift_count, m.output_shift_reg)
             state += (m.rx_fifo.item_count, m.tx_fifo.item_count, block.irq)
-            drives_pins = block.pin_directions
-            if state in self.seen[m.index] and not (drives_pins or m.waiting):
+            seen, due_fp = self.seen[m.index], m.next_due_fp
+            if block.pin_directions or m.waiting:
+                continue
+            if (m.x, state) in seen:
                 m.next_due_fp = 1 << 62
                 self.polling.add(m)
-            self.seen[m.index].add(state)
+            elif m.x > 2 and (m.x + 1, state) in seen:
+                lap_fp = due_fp - seen[m.x + 1, state]
+                self.counting[m] = due_fp, lap_fp
+                m.next_due_fp += (m.x - 2) * lap_fp
+            seen[m.x, state] = due_fp
         self._plan()
 
     def read_uint32(self, offset):

@@ -54,12 +54,22 @@ def open_bumper(bumper: "dict[str, int] | None") -> "Bumper | None":
     return Bumper(bumper["pin"], bumper["pressed_level"])
 
 
-def open_range(wires: "dict[str, Any]") -> "Any":
+def open_ranges(ranges: "list[dict[str, Any]]", own: "dict[str, Any]") -> "list[Any]":
+    # `own` holds the program's own sensors, by the names of those whose places they take.
+    turns = None
+    if sonars := sum(wires["sensor"] == "hc-sr04" for wires in ranges):
+        from .hcsr04 import Turns
+
+        turns = Turns(sonars)
+    return [own.get(wires["name"]) or open_range(wires, turns) for wires in ranges]
+
+
+def open_range(wires: "dict[str, Any]", turns: "Any" = None) -> "Any":
     sensor = wires["sensor"]
     if sensor == "hc-sr04":
-        from .hcsr04 import HCSR04
+        from .hcsr04 import HCSR04, Turns
 
-        return HCSR04(wires["trigger"], wires["echo"])
+        return HCSR04(wires["trigger"], wires["echo"], turns or Turns(1))
     if sensor in ("tf-luna", "tfmini-s"):
         from .benewake import Benewake
 

@@ -27,15 +27,13 @@ _MAX_MM = const(15_000)  # past either sensor's reach: ambient light is 65532
 _POLL_TICKS = const(2)
 _SILENT_TICKS = const(10)
 
-_MILLIMETRES = b"\x5a\x05\x05\x06\x6a"  # the sensor sends each command back
-# One for each call of service(). The gaps give the sensor time to answer.
+# The sensor sends each command back. The TFmini-S manual allows it 100 ms for that.
+_ANSWER_CALLS = const(12)  # of service(), which are at least 10 ms apart
+_MILLIMETRES = b"\x5a\x05\x05\x06\x6a"
 _SET_UP = (
     b"\x5a\x05\x07\x01\x67",  # output on
-    None,
     b"\x5a\x06\x03\x64\x00\xc7",  # 100 Hz
-    None,
     _MILLIMETRES,
-    None,
 )
 
 
@@ -47,7 +45,7 @@ class Benewake:
         self.bytes = bytearray(_KEPT + _CHUNK)
         self.chunk = memoryview(self.bytes)[_KEPT:]
         self.quiet_ticks = _SILENT_TICKS  # since the last good frame; stays there until set up
-        self.stage = 0
+        self.stage = self.patience = 0  # the command in hand, and the calls left for its answer
         self.handler = self._read  # binding it later would need the heap
 
     def start(self, deliver: "Callable[[int, int], None]") -> None:
@@ -112,24 +110,38 @@ class Benewake:
 
     def service(self) -> None:
         # After a silence the sensor may have restarted, so no frame counts until it is set up.
-        stage = self.stage
-        if stage == 0:
-            if self.quiet_ticks < _SILENT_TICKS:
-                return
-            self.stop()
-        if stage < len(_SET_UP):
-            self.stage = stage + 1
-            if command := _SET_UP[stage]:
-                self.flush()
-                self.uart.write(command)
+        if self.quiet_ticks < _SILENT_TICKS:
             return
-        self.stage = 0
-        count = min(self.uart.any(), _CHUNK)
-        self.uart.readinto(self.chunk, count)
-        if self.bytes.find(_MILLIMETRES, _KEPT, _KEPT + count) >= 0:
+        if not self.patience:
+            self.stop()
             self.flush()
-            self.quiet_ticks = 0
-            self.uart.irq(self.handler, UART.IRQ_RXIDLE, True)  # type: ignore[arg-type]
+            self._ask(0)
+            return
+        self.patience -= 1
+        command = _SET_UP[self.stage]
+        while count := min(self.uart.any(), _CHUNK):
+            self.uart.readinto(self.chunk, count)
+            in_millimetres = self._has_come(_MILLIMETRES, count)  # however late
+            if self._has_come(command, count):
+                self.patience = 0
+            for at in range(_KEPT):
+                self.bytes[at] = self.bytes[count + at]
+            if in_millimetres:
+                self.flush()
+                self.quiet_ticks = self.patience = 0
+                self.uart.irq(self.handler, UART.IRQ_RXIDLE, True)  # type: ignore[arg-type]
+                return
+        if not self.patience:
+            self._ask((self.stage + 1) % len(_SET_UP))
+
+    def _ask(self, stage: int) -> None:
+        self.stage = stage
+        self.patience = _ANSWER_CALLS
+        self.uart.write(_SET_UP[stage])
+
+    def _has_come(self, answer: bytes, count: int) -> bool:
+        # Whether it ends among the newest `count` bytes.
+        return self.bytes.find(answer, _KEPT + 1 - len(answer), _KEPT + count) >= 0
 
     @micropython.native
     def flush(self) -> None:

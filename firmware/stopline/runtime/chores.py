@@ -3,6 +3,7 @@
 from time import ticks_ms
 
 from .. import codes
+from ..core.reasons import R_ECHO_LOST
 from ..core.state import SPEED_MM_S
 from ..emitters import const
 from ..rp2.flash import flash
@@ -30,7 +31,7 @@ class Chores:
         log: "Log",
         link: "Link | None",
         buttons: panel.Panel,
-        sensor: "Any",
+        sensors: "list[Any]",
         while_still: "Callable[[Callable[[], None]], bool]",
     ) -> None:
         self._loop = loop
@@ -38,7 +39,7 @@ class Chores:
         self._save = log.save  # binding it later would need the heap
         self._link = link
         self._panel = buttons
-        self._sensor = sensor
+        self._sensors = sensors
         self._while_still = while_still
         self._turn = self._saved = 0
         self.begun = False  # the robot has been asked to move
@@ -54,10 +55,11 @@ class Chores:
                 self._write(self._log.begin)
 
     def service(self) -> None:
-        try:
-            self._sensor.service()
-        except Exception as error:
-            self._loop.fail(error)  # the button, the LED and the log go on
+        for sensor in self._sensors:
+            try:
+                sensor.service()
+            except Exception as error:
+                self._loop.fail(error)  # the button, the LED and the log go on
         now_ms = ticks_ms()
         if self._link is not None and not self.ending:
             self._link.service(now_ms)
@@ -103,6 +105,8 @@ class Chores:
             return panel.LOG_SAVED
         if reason >= codes.FIRST_LATCHED:
             return panel.FAULT
+        if reason == R_ECHO_LOST:
+            return panel.REMEMBERING  # unlike other brakes, it may not end by itself
         if self._log.full:
             return panel.LOG_FULL
         return panel.BRAKING if reason >= codes.FIRST_BRAKING else panel.READY

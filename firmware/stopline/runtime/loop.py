@@ -50,7 +50,8 @@ HOST = const(17)  # 1: a host asks to drive; 3: and is obeyed
 _PATIENCE_MS = const(18)
 _WORST_STOP_MS = const(19)
 _DRIVEN = const(20)  # the last step drove a motor
-RANGE_MM = const(21)  # the last reading; 0: nothing in range
+_FRONT = const(21)  # that sensor's number
+RANGE_MM = const(22)  # its last reading; 0: nothing in range
 
 
 _caught: "BaseException | None" = None
@@ -61,7 +62,8 @@ class Loop:
         self,
         log: "Any",
         link: "Any",
-        sensor: "Any",
+        sensors: "list[Any]",
+        front: int,
         motors: "Any",
         encoders: "Any",
         bumper: "Any",
@@ -71,6 +73,7 @@ class Loop:
         self.v = v = array("i", [0] * (RANGE_MM + 1))
         v[_REQUEST] = v[_WANT] = codes.BRAKE
         v[_TICK_AT] = v[_SERVED_AT] = ticks_ms()
+        v[_FRONT] = front
         v[_PATIENCE_MS] = patience_ms
         v[_WORST_STOP_MS] = worst_stop_ms
         self.error: BaseException | None = None
@@ -86,15 +89,25 @@ class Loop:
         pin, pressed = (bumper.pin, bumper.pressed_level) if bumper else (int, 1)
         heed = self.heed_bumper
         self._for_bumper = v, pin, pressed, brake
-        self._for_tick: Any = v, link and link.tick, heed, self.step, self._serve, sensor
+        self._for_tick: Any = v, link and link.tick, heed, self.step, self._serve, sensors
         self._for_step: Any = (
             v, disable_irq, ticks_ms, count, left, right, pin, pressed, heed, decide.step,
             log.state, motors.drive, brake, log.record, WDT(timeout=_WATCHDOG_STILL_MS).feed,
         )  # fmt: skip
 
+    def deliver_for(self, sensor: int) -> "Callable[[int, int], None]":
+        # The `deliver` that the sensor with this number is given.
+        step = self.step
+
+        @micropython.native
+        def deliver(status: int, range_mm: int) -> None:
+            step(sensor, status, range_mm)
+
+        return deliver
+
     @micropython.viper
-    def step(self, status: int, range_mm: int) -> object:
-        # One step of the controller; this is also the `deliver` that a sensor is given.
+    def step(self, sensor: int, status: int, range_mm: int) -> object:
+        # One step of the controller, with a reading or with none.
         global _caught  # viper cannot keep a caught exception in a local
         parts = self._for_step
         if not parts:
@@ -114,7 +127,7 @@ class Loop:
             now = int(clock())
             if (now - v[_TICK_AT]) & TICKS_MASK > _TICK_LATE_MS:
                 v[_LATE] = codes.LATE  # so a reading is stale, or wrongly timed
-            elif codes.VALID <= status <= codes.NEAR:
+            elif sensor == v[_FRONT] and codes.VALID <= status <= codes.NEAR:
                 v[RANGE_MM] = 1 if status == codes.NEAR else range_mm
             left = int(count(left_wheel))
             right = int(count(right_wheel))
@@ -123,6 +136,7 @@ class Loop:
             levels = v[_BUMPER] | v[_PAUSED] | v[_LATE]
             s = ptr32(core_state)
             s[state.NOW_MS] = now
+            s[state.SENSOR] = sensor
             s[state.STATUS] = status
             s[state.RANGE_MM] = range_mm
             s[state.LEFT_COUNTS] = left
@@ -216,7 +230,7 @@ class Loop:
             return False
         try:
             v[_PAUSED] = codes.PAUSED
-            self.step(0, 0)
+            self.step(0, 0, 0)
             if v[MOVING]:  # it set off just before
                 return False
             write()
@@ -236,7 +250,7 @@ class Loop:
         interrupts = disable_irq()
         try:
             self.v[_PULSES] |= pulses
-            self.step(0, 0)
+            self.step(0, 0, 0)
         finally:
             enable_irq(interrupts)
 
@@ -258,7 +272,7 @@ class Loop:
 
 @micropython.viper
 def _tick(parts: "Any") -> object:
-    words, hear_link, heed_bumper, step, serve, sensor = parts
+    words, hear_link, heed_bumper, step, serve, sensors = parts
     v = ptr32(words)
     now = int(ticks_ms())
     held_off = int((now - v[_TICK_AT]) & TICKS_MASK > _TICK_LATE_MS)
@@ -285,14 +299,14 @@ def _tick(parts: "Any") -> object:
     changes = v[_STEPPED] ^ (want | (v[_BUMPER] | v[_PAUSED] | v[_LATE]) << 16)
     v[_PULSES] |= word & EVENTS
     if changes | v[_PULSES] or (now - v[_STEP_AT]) & TICKS_MASK >= _STEP_MS:
-        step(0, 0)
+        step(0, 0, 0)
     if not v[_QUEUED]:
         try:
             schedule(serve, words)
             v[_QUEUED] = 1
         except Exception:
             pass  # the queue is full of the program's callbacks; the next tick retries
-    # Last, so that an echo which this starts is timed on the dot.
-    if held_off:
-        sensor.flush()
-    sensor.tick(now)
+    for sensor in sensors:
+        if held_off:
+            sensor.flush()
+        sensor.tick(now)

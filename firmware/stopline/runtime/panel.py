@@ -10,6 +10,7 @@ from ..rp2 import bootsel_button
 # writes, and a program may use the LED meanwhile.
 READY = const(0xFFFF)
 BRAKING = const(0x0F0F)
+REMEMBERING = const(0xFAFF)  # lit, with two short winks
 FAULT = const(0x5555)
 LOG_FULL = const(0x0005)
 LOG_SAVED = const(0)

@@ -45,6 +45,7 @@ class Session:
         self._own_sensor = sensor
         self._settings = settings
         self.loop: Any = None
+        self.names: list[str] = []  # of the range sensors
         self.is_open = False
 
     def __enter__(self) -> "Self":
@@ -52,20 +53,21 @@ class Session:
             raise RuntimeError("another Robot is running: leave its `with` block first")
         config, text = self._settings or load()
         wiring = config["wiring"]
-        kind = wiring["ranges"][0]["sensor"]
-        if kind == "custom" and not self._own_sensor:
-            raise RuntimeError("robot.toml names a custom sensor: pass it as Robot(sensor=...)")
+        ranges = wiring["ranges"]
+        front = min(range(len(ranges)), key=lambda number: abs(ranges[number]["facing_deg"]))
+        own = _by_name(self._own_sensor, ranges, front)
         motors = drivers.open_motors(wiring)
         self._panel = panel.Panel(wiring["button"], wiring["led"])
         self.cruise_effort = config["cruise_percent"] / 100
 
         self.state = state = new_state(config["params"])
+        self.names = [wires["name"] for wires in ranges]
         pulses = codes.WAS_RESET if watchdog.caused_reset() else 0
         if Session.last_state:
             for span in snapshot_spans(min(len(state), len(Session.last_state))):
                 state[span.start : span.stop] = Session.last_state[span.start : span.stop]
             pulses = codes.LATE  # the time since then is not a sensor's silence
-        self.sensor = sensor = self._own_sensor or drivers.open_range(wiring["ranges"][0])
+        self.sensors = sensors = drivers.open_ranges(ranges, own)
         encoders = self.open_encoders(wiring)
         bumper = drivers.open_bumper(wiring["bumper"])
         if wiring["link"]:
@@ -75,23 +77,24 @@ class Session:
         self._spare: Any = bytearray(_SPARE_BYTES)
         self.link = link = Link(wiring["link"], log, self.drivable) if wiring["link"] else None
         patience_ms = _PATIENCE_MS
-        if self._own_sensor or kind == "vl53l1x":
-            # Read in the callback: a busy program must not be taken for a dead sensor.
-            period_ms = int(config["profile"]["sensors"][0]["period_s"] * 1000)
-            patience_ms = max(25, min(period_ms, _PATIENCE_MS))
-        self.loop = loop = Loop(
-            log, link, sensor, motors, encoders, bumper, patience_ms, config["worst_stop_ms"]
-        )
-        self.chores: Any = Chores(loop, log, link, self._panel, sensor, self.while_still)
+        for wires, profile in zip(ranges, config["profile"]["sensors"]):
+            if wires["name"] in own or "i2c" in wires:
+                # Read in the callback: a busy program must not be taken for a dead sensor.
+                patience_ms = max(25, min(int(profile["period_s"] * 1000), patience_ms))
+        stop_ms = config["worst_stop_ms"]
+        loop = Loop(log, link, sensors, front, motors, encoders, bumper, patience_ms, stop_ms)
+        self.loop = loop
+        self.chores: Any = Chores(loop, log, link, self._panel, sensors, self.while_still)
         self.chores.listening = self.always_listens
-        self._parts = [sensor] + list(encoders or ())  # to be stopped at the end
+        self._parts = sensors + list(encoders or ())  # to be stopped at the end
         try:
             Session.running = self
             self.is_open = True
             refuse_sleep(True)
             loop.service = self.chores.service
             loop.signal(pulses)
-            sensor.start(loop.step)
+            for number, sensor in enumerate(sensors):
+                sensor.start(loop.deliver_for(number))
             if bumper:
                 self._parts.append(bumper)
                 bumper.start(loop.heed_bumper)
@@ -202,6 +205,24 @@ class Session:
                 press(CTRL_A)
             self.loop.close()
             self.log = self.link = self.chores = None  # the next session needs the buffer's RAM
+
+
+def _by_name(own: "Any", ranges: "list[dict[str, Any]]", front: int) -> "dict[str, Any]":
+    # The program's own sensors. A lone one is robot.toml's custom sensor, or else its front one.
+    names = [wires["name"] for wires in ranges]
+    customs = [wires["name"] for wires in ranges if wires["sensor"] == "custom"]
+    if not isinstance(own, dict):
+        own = {customs[0] if customs else names[front]: own} if own else {}
+    for name in own:
+        if name not in names:
+            raise RuntimeError("robot.toml has no sensor '%s', only %s" % (name, names))
+    for name in customs:
+        if name not in own:
+            form = "{'%s': ...}" % name if len(customs) > 1 else "..."
+            raise RuntimeError(
+                "robot.toml names a custom sensor: pass it as Robot(sensor=%s)" % form
+            )
+    return own
 
 
 def latch_program_error() -> None:

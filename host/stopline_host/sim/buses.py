@@ -104,7 +104,7 @@ class SoftI2C:
 
     def _transfer(self, address: int, size: int) -> Any:
         """Block as long as the bus would, and return the device that answered."""
-        if "bus stuck" in self.chip.world.faults:
+        if self.chip.world.bus_is_stuck(self._sda):
             self.chip.block(self._timeout_us, False)
             raise OSError(errno.ETIMEDOUT)
         device = self.chip.wires.i2c_device(self._sda, self._scl, address)
@@ -114,7 +114,7 @@ class SoftI2C:
         return device
 
     def scan(self) -> list[int]:
-        wires, stuck = self.chip.wires, "bus stuck" in self.chip.world.faults
+        wires, stuck = self.chip.wires, self.chip.world.bus_is_stuck(self._sda)
         return [
             a for a in range(8, 120) if not stuck and wires.i2c_device(self._sda, self._scl, a)
         ]

@@ -1,7 +1,7 @@
 """`rp2`: an assembler and an interpreter for PIO programs that read pins and raise interrupts.
 
-Programs that drive pins are refused. A state machine that is only polling is put to sleep until
-one of its pins or queues changes, which is what keeps this quick.
+Programs that drive pins are refused. A state machine that is only polling, or only counting X
+down, is put to sleep until one of its pins or queues changes, which is what keeps this quick.
 """
 
 from __future__ import annotations
@@ -143,6 +143,8 @@ class StateMachine(Peripheral):
     def _stop(self) -> None:
         self._active = self._delaying = False
         self._lead_us = 0.0
+        self._lap_us = 0.0  # since the last jump backward
+        self._counting: tuple[float, float] | None = None  # since when, and how long a lap is
         self._seen: list[list[int]] = []
         self.chip.clock.cancel(self)
 
@@ -153,7 +155,9 @@ class StateMachine(Peripheral):
         *,
         in_base: Any = 0,
         jmp_pin: Any = 0,
-        **overrides: Any,
+        in_shiftdir: int | None = None,
+        out_shiftdir: int | None = None,
+        push_thresh: int | None = None,
     ) -> None:
         with self.chip:
             clock_hz = self.chip.clock_hz()
@@ -168,14 +172,11 @@ class StateMachine(Peripheral):
             self._top = offset + program.top % len(program.words)
             self._cycle_us = 1e6 / freq
             self._in_base, self._jmp_pin = self.chip.pin(in_base).id, self.chip.pin(jmp_pin).id
-            options = program.options.copy()
-            options.update(overrides)
-            self._in_right, self._out_right = (
-                options.get("in_shiftdir"),
-                options.get("out_shiftdir"),
-            )
-            self._push_at = options.get("push_thresh", 32) if options.get("autopush") else 99
-            self._depth = 8 if options.get("fifo_join") else 4
+            option = program.options.get
+            self._in_right = option("in_shiftdir") if in_shiftdir is None else in_shiftdir
+            self._out_right = option("out_shiftdir") if out_shiftdir is None else out_shiftdir
+            self._push_at = push_thresh or option("push_thresh", 32) if option("autopush") else 99
+            self._depth = 8 if option("fifo_join") else 4
             self._rx: list[int] = []
             self._tx: list[int] = []
             self._bits_in, self._bits_out = 0, 32
@@ -198,6 +199,7 @@ class StateMachine(Peripheral):
         with self.chip:
             if isinstance(instruction, str):
                 instruction = int(eval(instruction, Program({}).names()).words[0])
+            self._catch_up()
             target = self._execute(instruction, self._pc)
             self._pc = self._pc if target is None else target
             self._wake()
@@ -230,7 +232,16 @@ class StateMachine(Peripheral):
             self._pins[gpio].listeners.append(self._wake)
         return int(self._pins[gpio].level)
 
+    def _catch_up(self) -> None:
+        """Count the laps that were slept through."""
+        if self._counting:
+            (since_us, lap_us), self._counting = self._counting, None
+            laps = round((self.chip.clock.now_us - since_us) / lap_us)
+            self.registers[_X] -= max(0, min(laps, self.registers[_X]))
+            self.chip.clock.cancel(self)
+
     def _wake(self) -> None:
+        self._catch_up()
         self._seen = []
         if self._active and not self._delaying:
             self._run()
@@ -245,10 +256,20 @@ class StateMachine(Peripheral):
                 self._lead_us = 0.0
                 return
             self._pc = target
-            self._lead_us += (1 + (word >> 8 & 31)) * self._cycle_us
+            took_us = (1 + (word >> 8 & 31)) * self._cycle_us
+            self._lead_us += took_us
+            self._lap_us += took_us
             if target <= pc:
                 state = self.registers + [target, self._bits_in, len(self._rx)]  # noqa: RUF005
                 if state in self._seen:  # going round in a circle
+                    self._lead_us = 0.0
+                    return
+                lap_us, self._lap_us = self._lap_us, 0.0
+                before = state[:_X] + [state[_X] + 1] + state[_X + 1 :]  # noqa: RUF005
+                if state[_X] > 2 and self._seen[-1:] == [before]:
+                    clock = self.chip.clock
+                    self._counting = clock.now_us + self._lead_us, lap_us
+                    clock.after(self._lead_us + (state[_X] - 1) * lap_us, self._wake, self)
                     self._lead_us = 0.0
                     return
                 self._seen = self._seen[-3:] + [state]  # noqa: RUF005

@@ -6,15 +6,21 @@ import struct
 from typing import TYPE_CHECKING, Any
 
 from .devices import Registers
+from .mount import Mount
 
 if TYPE_CHECKING:
     from .world import World
+
+_US_PER_M = 5800
+_RINGS_US = 35_000  # how long a ping stays loud enough for another sonar to hear
 
 
 class Sonar:
     """HC-SR04: a trigger of 10 us starts a ping, and ECHO is high while the sound travels."""
 
-    def __init__(self, world: World, spec: dict[str, Any]) -> None:
+    def __init__(self, world: World, mount: Mount) -> None:
+        self._mount, spec = mount, mount.spec
+        self._rise_us, self._no_echo_us = world.setup.get("sonar_us", (460, 38_000))
         self._world, self._trigger, self._echo = world, spec["trigger"], spec["echo"]
         self._raised_us: int | None = None
         self._pinging = self._listening = False
@@ -22,7 +28,7 @@ class Sonar:
         self.show()
 
     def show(self) -> None:
-        faults = self._world.faults
+        faults = self._mount.faults
         level = "sensor unplugged" not in faults and (self._listening or "echo latched" in faults)
         self._world.wires.input(self._echo, int(level))  # the divider holds a loose wire low
 
@@ -33,15 +39,26 @@ class Sonar:
         elif self._raised_us is not None:
             if world.clock.now_us - self._raised_us >= 10 and not self._pinging:
                 self._pinging = True
-                world.clock.after(460, self._listen, world.wires)
+                world.clock.after(self._rise_us, self._listen, world.wires)
             self._raised_us = None
 
     def _listen(self) -> None:
-        range_m = self._world.measure()
+        range_m = self._world.measure(self._mount)
         self._listening = True
         self.show()
-        width_us = 38_000 if range_m is None else max(range_m * 5800, 60)
+        echo_us = None if range_m is None else max(range_m * _US_PER_M, 60)
+        width_us = min(echo_us or self._no_echo_us, self._stray_us() or self._no_echo_us)
+        self._world.last_ping = self, self._world.clock.now_us, echo_us
         self._world.clock.after(width_us, self._heard, self._world.wires)
+
+    def _stray_us(self) -> float | None:
+        """When another sonar's ping next comes by, bouncing between the robot and what it met."""
+        sender, sent_us, echo_us = self._world.last_ping
+        age_us = self._world.clock.now_us - sent_us
+        if sender is self or not echo_us:
+            return None
+        wait_us = echo_us - age_us % echo_us
+        return wait_us if age_us + wait_us < _RINGS_US else None
 
     def _heard(self) -> None:
         self._pinging = self._listening = False
@@ -55,7 +72,8 @@ def _with_sum(data: bytes) -> bytes:
 class Benewake:
     """TF-Luna and TFmini-S: nine-byte frames at 115200 baud, and the commands that shape them."""
 
-    def __init__(self, world: World, spec: dict[str, Any]) -> None:
+    def __init__(self, world: World, mount: Mount) -> None:
+        self._mount, spec = mount, mount.spec
         self._world, self._pin = world, spec["rx"]
         self._luna = spec["sensor"] == "tf-luna"
         self._saved = {"hz": 100, "per_m": 100, "on": 1}
@@ -71,7 +89,7 @@ class Benewake:
         self._wanted = self._saved.copy() if waits else self._active
 
     def show(self) -> None:
-        if "sensor unplugged" in self._world.faults:
+        if "sensor unplugged" in self._mount.faults:
             self._restart()
 
     def _stream(self) -> None:
@@ -82,8 +100,8 @@ class Benewake:
 
     def _send_frame(self) -> None:
         world = self._world
-        range_m = world.measure()
-        if not (self._frame and "sensor frozen" in world.faults):
+        range_m = world.measure(self._mount)
+        if not (self._frame and "sensor frozen" in self._mount.faults):
             if range_m is None:
                 distance, amplitude = 0 if self._luna else 65535, 20
             else:
@@ -92,17 +110,17 @@ class Benewake:
             amplitude += int(world.rng.random() * 12)
             fields = struct.pack("<HHH", distance, amplitude, (256 + 35) * 8)
             self._frame = _with_sum(b"\x59\x59" + fields)
-        if "garbage" in world.faults:
+        if "garbage" in self._mount.faults:
             self._send(bytes([int(world.rng.random() * 256) for _ in range(9)]))
         else:
-            self._send(self._frame[:5] if "half frames" in world.faults else self._frame)
+            self._send(self._frame[:5] if "half frames" in self._mount.faults else self._frame)
 
     def _send(self, data: bytes) -> None:
-        if "sensor unplugged" not in self._world.faults:
+        if "sensor unplugged" not in self._mount.faults:
             self._world.send_bytes(self._pin, data, 115_200)
 
     def _receive(self, data: bytes) -> None:
-        rest = b"" if "sensor unplugged" in self._world.faults else self._command + data
+        rest = b"" if "sensor unplugged" in self._mount.faults else self._command + data
         while len(rest) >= 2:
             if rest[0] != 0x5A or not 4 <= rest[1] <= 8:
                 rest = rest[1:]
@@ -111,8 +129,15 @@ class Benewake:
             else:
                 command, rest = rest[: rest[1]], rest[rest[1] :]
                 if self._luna or command == _with_sum(command[:-1]):
-                    self._obey(command)
+                    self._obey_later(command)
         self._command = rest
+
+    def _obey_later(self, command: bytes) -> None:
+        delay_s = self._world.setup.get("lidar_answers_s")
+        if delay_s:
+            self._world.after(delay_s, self._obey, command)
+        else:
+            self._obey(command)
 
     def _obey(self, command: bytes) -> None:
         code, value = command[2], int.from_bytes(command[3:-1], "little")
@@ -146,8 +171,8 @@ class Vl53l1x(Registers):
     address = 0x29
     index_bytes = 2
 
-    def __init__(self, world: World, spec: dict[str, Any]) -> None:
-        self._world = world
+    def __init__(self, world: World, mount: Mount) -> None:
+        self._world, self._mount, spec = world, mount, mount.spec
         self._xshut: Any = spec.get("xshut")
         self._interrupt = spec.get("interrupt")
         self._run = 0
@@ -170,7 +195,7 @@ class Vl53l1x(Registers):
 
     def _powered(self) -> bool:
         held = self._world.wires.outputs.get(self._xshut) == 0  # the breakout board pulls it up
-        return not held and "sensor unplugged" not in self._world.faults
+        return not held and "sensor unplugged" not in self._mount.faults
 
     def answers(self) -> bool:
         return self._powered() and self._world.clock.now_us >= self._booted_us
@@ -213,14 +238,14 @@ class Vl53l1x(Registers):
 
     def _publish(self, first: bool) -> None:
         world = self._world
-        range_m = world.measure()
+        range_m = world.measure(self._mount)
         if range_m is None or range_m > (1.36 if self._short_mode() else 3.6):
             status, range_m = _NO_TARGET, world.rng.random() * 3  # still a plausible number
         else:
             status = _VERY_CLOSE if range_m < 0.01 else _VALID
-        if "garbage" in world.faults:
+        if "garbage" in self._mount.faults:
             status, range_m = int(world.rng.random() * 32), world.rng.random() * 60
-        if "sensor frozen" not in world.faults:
+        if "sensor frozen" not in self._mount.faults:
             self._signal = int(500 / (0.1 + range_m * range_m) + world.rng.random() * 12)
         count = self.registers[0x8B]
         self.registers[0x89] = _FIRST_SAMPLE if first else status

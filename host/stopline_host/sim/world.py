@@ -13,21 +13,19 @@ from .boards import BOARDS
 from .body import RADIUS_M, Body
 from .clock import Clock
 from .devices import Bridge, Encoder, Imu, Radio
-from .noise import SENSORS, RangeNoise, Rng
+from .mount import SENSOR_FAULTS, Mount
+from .noise import Rng
 from .rangers import RANGERS
 from .room import FAR_M, Pet, Room
 from .wires import RADIO_LED, Wires
 
-FAULTS = (
-    "sensor unplugged", "echo latched", "sensor frozen", "garbage", "half frames", "bus stuck",
-    "echo lost", "left encoder unplugged", "right encoder unplugged", "left encoder backwards",
+FAULTS = SENSOR_FAULTS + (  # noqa: RUF005
+    "left encoder unplugged", "right encoder unplugged", "left encoder backwards",
     "right encoder backwards", "wheels stalled", "wheels sliding", "weak brakes", "cable pulled",
     "port unread",
 )  # fmt: skip
 _STEP_US = 5000
 _HISTORY = 10_000  # entries of each kind that are kept, at most
-_SONAR_SPREAD = 0.13  # a beam 15 degrees wide
-_SONAR_FACING = 0.64  # past 50 degrees of slant, a wall sends the ping elsewhere
 
 
 class World:
@@ -43,9 +41,9 @@ class World:
         self.button_down = self._bumper_held = False
         self._parts: list[Any] = []  # devices with a show(), to be told of faults
         self._encoders: list[Encoder] = []
-        self._ghosts: list[float] = []
+        self._mounts: list[Mount] = []
+        self.last_ping: tuple[object, int, float | None] = (None, 0, None)  # who, when, echo
         self._on_motion: list[tuple[Any, ...]] = []
-        self._measured_m: float | None = None
         self._moved_us = 0
         self._led = False
         self._min_gap_m = FAR_M
@@ -79,10 +77,14 @@ class World:
         spec = wiring.get("encoders")
         self._encoders = [Encoder(self, side, spec, count_m) for side in (0, 1)] if spec else []
         self._parts = list(self._encoders)
-        self._sensor = wiring["ranges"][0]["sensor"]
-        if self._sensor in RANGERS:
-            self._noise = RangeNoise(SENSORS[self._sensor], self.rng)
-            self._parts.append(RANGERS[self._sensor](self, wiring["ranges"][0]))
+        self._mounts = [
+            Mount(spec, self.setup, self.rng)
+            for spec in wiring["ranges"]
+            if spec["sensor"] in RANGERS
+        ]
+        for mount in self._mounts:
+            mount.faults |= self.faults
+            self._parts.append(RANGERS[mount.spec["sensor"]](self, mount))
         link = wiring.get("link")
         self.radio = Radio(self, link) if isinstance(link, dict) else None
         named = self.board()[2]
@@ -113,29 +115,29 @@ class World:
         if not changes or changes[-1][1:] != state:
             self.record("motors", *state)
 
-    def measure(self) -> float | None:
-        """What the range sensor finds now; None if it finds nothing."""
+    def measure(self, mount: Mount) -> float | None:
+        """What that range sensor finds now; None if it finds nothing."""
         self._move()
-        sonar = self._sensor == "hc-sr04"
-        gap_m, facing = self._look(_SONAR_SPREAD if sonar else 0.0)
-        lost = "echo lost" in self.faults or (sonar and facing < _SONAR_FACING)
-        if "sensor frozen" in self.faults:
-            pass
-        elif self._ghosts:
-            self._measured_m = self._ghosts.pop(0)
-        elif self.setup.get("noise", True):
-            self._measured_m = self._noise.measure(None if lost else gap_m)
-        else:
-            self._measured_m = None if lost or gap_m > SENSORS[self._sensor].reach_m else gap_m
-        self.record("readings", gap_m, self.body.speed_mps, self._measured_m)
-        return self._measured_m
+        measured_m = mount.measure(self.room, self.body)
+        gap_m = self._gap_m(mount.facing_deg)
+        self.record("readings", gap_m, self.body.speed_mps, measured_m, mount.name)
+        return measured_m
+
+    def bus_is_stuck(self, sda: int) -> bool:
+        return any(["bus stuck" in m.faults for m in self._mounts if m.spec.get("sda") == sda])
 
     def send_bytes(self, gpio: int, data: bytes, baud: int) -> None:
         self.clock.after(len(data) * 1e7 / baud, lambda: self.wires.on_bytes(gpio, data))
 
-    def _look(self, spread: float = 0.0) -> tuple[float, float]:
-        x_m, y_m = self.body.ahead(0.0)
-        return self.room.look(x_m, y_m, self.body.heading, spread)
+    def _gap_m(self, facing_deg: float = 0.0) -> float:
+        return self.room.look(*self.body.rim(facing_deg))[0]
+
+    def _named(self, sensor: str | None) -> list[Mount]:
+        """The sensor of that name, or all of them."""
+        mounts = [mount for mount in self._mounts if sensor in (None, mount.name)]
+        if sensor and not mounts:
+            raise ValueError("no such sensor: " + sensor)
+        return mounts
 
     def _step(self) -> None:
         self._move()
@@ -154,7 +156,7 @@ class World:
             if impact_mps:
                 self.record("collisions", impact_mps)
             if self.body.speed_mps > 0:
-                self._min_gap_m = min(self._min_gap_m, self._look()[0])
+                self._min_gap_m = min(self._min_gap_m, self._gap_m())
             if self.body.touching:
                 self._min_gap_m = 0.0
             self._show_switches()
@@ -197,7 +199,7 @@ class World:
         self._move()
         self.body.place(x_m, y_m, math.radians(heading_deg))
         self.body.lifted = False
-        self._min_gap_m = self._look()[0]
+        self._min_gap_m = self._gap_m()
         self._show_switches()
 
     def face_wall(self, gap_m: float, slant_deg: float = 0.0) -> None:
@@ -237,19 +239,25 @@ class World:
         x_m, y_m = x_m - 0.5 * math.cos(across), y_m - 0.5 * math.sin(across)
         self.room.pets.append(Pet(x_m, y_m, across, legs))
 
-    def drop_obstacle(self, ahead_m: float) -> None:
-        x_m, y_m = self.body.ahead(ahead_m + Pet.radius_m)
+    def drop_obstacle(self, ahead_m: float, facing_deg: float = 0.0) -> None:
+        self._move()
+        x_m, y_m, heading = self.body.rim(facing_deg)
+        x_m += (ahead_m + Pet.radius_m) * math.cos(heading)
+        y_m += (ahead_m + Pet.radius_m) * math.sin(heading)
         self.room.pets.append(Pet(x_m, y_m, 0.0, [(0.0, 1e9)]))
 
-    def ghost(self, range_m: float, readings: int = 1) -> None:
-        self._ghosts.extend([range_m] * readings)
+    def ghost(self, range_m: float, readings: int = 1, sensor: str | None = None) -> None:
+        for mount in self._named(sensor):
+            mount.ghosts.extend([range_m] * readings)
 
     # Faults, and when they strike.
 
-    def fault(self, name: str, on: bool = True) -> None:
+    def fault(self, name: str, on: bool = True, sensor: str | None = None) -> None:
         if name not in FAULTS:
             raise ValueError("no such fault: " + name)
-        (self.faults.add if on else self.faults.discard)(name)
+        struck = [mount.faults for mount in self._named(sensor)]
+        for faults in struck if sensor else struck + [self.faults]:  # noqa: RUF005
+            (faults.add if on else faults.discard)(name)
         for part in self._parts:
             part.show()
 
@@ -296,7 +304,7 @@ class World:
             "y_m": body.y_m,
             "heading_deg": math.degrees(body.heading),
             "speed_mps": body.speed_mps,
-            "gap_m": self._look()[0],
+            "gap_m": self._gap_m(),
             "min_gap_m": self._min_gap_m,
             "wheel_m": list(body.wheel_m),
             "lifted": body.lifted,
