@@ -35,7 +35,7 @@ def worst(mishap, table):
 def run():
     dead = {
         f"{sensor}, {death}": worst(fault(death), kit(sensor))
-        | {"limit_ms": round(1000 * dead_sensor_limit_s(sensor))}
+        | {"limit_ms": round(1000 * dead_sensor_limit_s(sensor, death))}
         for sensor, death in DEATHS
     }
     others = {f"{name}, frozen": worst(fault("sensor frozen"), kit(name)) for name in RANGE_WIRES}
