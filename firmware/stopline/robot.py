@@ -20,6 +20,7 @@ if _folder := getattr(sys.modules["stopline"], "__path__", None):
 from . import codes
 from .core import state
 from .emitters import micropython
+from .runtime.close_up import CloseUp
 from .runtime.session import Session
 
 TYPE_CHECKING = False
@@ -47,6 +48,12 @@ class Robot:
     def drive(self, left: float, right: float) -> None:
         # A request, from -1 to 1 a side. It stands until the next one.
         self._inside().drive(left, right)
+
+    def close_up(self, gap_mm: float) -> CloseUp:
+        # Inside this `with` block, slow down so as to end at that gap. With 0 the robot may touch.
+        session = self._inside()
+        loop = session.loop
+        return CloseUp(session.state, session.close_ups, gap_mm, lambda: loop.signal(0))
 
     def stop(self) -> None:
         # Brake at once, and latch, as the stop button does.

@@ -2,14 +2,14 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from stopline import codes
 from stopline.core import state
 from stopline.core.decide import step
+from stopline.runtime.close_up import CloseUp
 from stopline_host.config import RobotConfig, load_robot, settings_document
 from stopline_host.errors import StoplineError
 from stopline_host.neuron import Neuron, Rule
@@ -58,6 +58,7 @@ class Controller:
         self._time_s = -math.inf
         self._start_s: int | None = None  # the whole second at or before the first step
         self._events = 0
+        self._close_ups: list[CloseUp] = []
         self._closed = False
         self._log: LogWriter | None = None
         if log is not None:
@@ -92,17 +93,9 @@ class Controller:
         """At the next step, clear a latch, or end the memory of a thing that has fallen silent."""
         self._events |= codes.RESUME
 
-    @contextmanager
-    def close_up(self, gap_mm: float) -> Iterator[None]:
-        """Inside this block, slow down so as to end at that gap. With 0 the robot may touch."""
-        if not 0 <= gap_mm <= state.FAR_MM:
-            raise ValueError(f"gap_mm is {gap_mm}; give a gap from 0 to {state.FAR_MM}")
-        before = self._state[state.CLOSE_UP_MM]
-        self._state[state.CLOSE_UP_MM] = round(gap_mm)
-        try:
-            yield
-        finally:
-            self._state[state.CLOSE_UP_MM] = before
+    def close_up(self, gap_mm: float) -> CloseUp:
+        """Inside this `with` block, slow down so as to end at that gap. With 0 it may touch."""
+        return CloseUp(self._state, self._close_ups, gap_mm, lambda: None)
 
     @property
     def distances_m(self) -> dict[str, float | None]:

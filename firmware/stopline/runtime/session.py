@@ -61,6 +61,7 @@ class Session:
         self.cruise_effort = config["cruise_percent"] / 100
 
         self.state = state = new_state(config["params"])
+        self.close_ups: list[Any] = []  # the blocks that are open
         self.names = [wires["name"] for wires in ranges]
         pulses = codes.WAS_RESET if watchdog.caused_reset() else 0
         if Session.last_state:
