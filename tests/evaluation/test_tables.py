@@ -1,11 +1,17 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from stopline import codes
 from stopline_host.errors import StoplineError
+from stopline_host.evaluation import from_table_tracking as tracking
 from stopline_host.evaluation.evaluate import Options, evaluate
 from stopline_host.evaluation.views.compare import compare
+from stopline_host.fold import fold
+from stopline_host.neuron import Neuron, Rule
+from stopline_host.profile import Profile
 from stopline_host.report.text import describe
 
 
@@ -197,3 +203,42 @@ def test_a_copy_of_a_long_table_of_calls_counts_once(tmp_path):
     for name in ("a.csv", "a (1).csv"):
         table(tmp_path / name, "label,prediction", [(1, 1), (0, 0)] * 20)
     assert evaluate([tmp_path]).views[0].matrix == (20, 0, 0, 20)
+
+
+CASES = Path(__file__).parent.parent / "tables/cases"
+
+
+def case(name, *columns, **options):
+    return evaluate([CASES / name], Options(columns=columns, **options))
+
+
+@pytest.mark.parametrize("name", ["noisy_start.csv", "sudden_halt.csv"])
+def test_a_noisy_start_and_a_dead_stop_are_tracked_without_a_miss(name):
+    matrix = case(name).views[0].matrix
+    assert (matrix.fn, matrix.tp > 10) == (0, True)
+
+
+def test_a_notebooks_scores_are_judged_as_calls():
+    assert case("scores.csv").views[0].matrix == (6, 1, 1, 4)
+
+
+def test_a_file_that_lies_wholly_inside_the_margin_says_so():
+    columns = "time=1:s", "distance=2:cm"
+    assert "--margin" in " ".join(case("desk_robot.txt", *columns).notes)
+    assert "--margin" not in " ".join(case("desk_robot.txt", *columns, margin_m=0.25).notes)
+
+
+def test_the_compiled_tracker_gives_what_the_plain_one_does(monkeypatch):
+    pytest.importorskip("numba")
+    rng = np.random.default_rng(3)
+    range_mm = 1500 + 1200 * np.sin(np.arange(3000) / 40) + rng.normal(0, 10, 3000)
+    range_mm = np.where(rng.random(3000) < 0.1, rng.uniform(0, 3000, 3000), range_mm)
+    since_ms = rng.choice([tracking.ANEW, 50, 80], 3000, p=[0.01, 0.9, 0.09])
+    status = rng.choice([codes.VALID, codes.CLEAR, codes.NEAR], 3000, p=[0.9, 0.08, 0.02])
+    columns = since_ms, status, range_mm, rng.normal(0, 300, 3000), rng.random(3000) < 0.1
+    readings = tracking.Readings(*(column.astype(np.int32) for column in columns))
+    parameters = fold(Profile(), Neuron(), Rule())
+    plain = tracking.track(parameters, readings)
+    monkeypatch.setattr(tracking, "COMPILED_FROM_ROWS", 0)
+    assert np.array_equal(tracking.track(parameters, readings), plain)
+    assert 500 < plain[2].sum() < 2900
