@@ -16,8 +16,8 @@ from stopline_host.evaluation.counts import (
     sweep,
 )
 from stopline_host.evaluation.intervals import CONFIDENCE, more_trials_needed, proportion_interval
-from stopline_host.evaluation.views.results import measures
 from stopline_host.neuron import Neuron, Rule
+from stopline_host.report.text import matrix_lines
 
 SEED = 2
 EXAMPLES = 600
@@ -94,14 +94,17 @@ class Lesson:
             **asdict(self.neuron),
             "matches_shipped": self.is_shipped,
             "stop_line": {"metres": metres, "seconds": seconds},
-            **measures(test),
+            **test.with_measures(),
             "recall_interval": proportion_interval(test.recall, test.tp + test.fn),
             "baseline_accuracy": test.baseline,
             "stops_to_show_recall": more_trials_needed(WANTED_RECALL, 0, 0, CONFIDENCE),
             "misses": self.misses(self.neuron.threshold),
             "thresholds": [
                 {"threshold": threshold, "test_misses": self.misses(threshold)}
-                | {part: measures(matrices[threshold]) for part, matrices in self.matrices.items()}
+                | {
+                    part: matrices[threshold].with_measures()
+                    for part, matrices in self.matrices.items()
+                }
                 for threshold in self.shown_thresholds
             ],
         }
@@ -152,7 +155,8 @@ def describe(lesson: Lesson) -> str:
                 + "  <- chosen"
                 * (threshold == neuron.threshold)
             )
-    lines.append("")
+    chosen = matrix_lines(lesson.matrices["test"][neuron.threshold])
+    lines += ["", f"TEST at {neuron.threshold}", *chosen, ""]
     for threshold in (0.5, neuron.threshold):
         lines += [
             "TEST miss at {}: {distance_m} m, {closing_mps} m/s, p = {probability:.3f}".format(

@@ -65,7 +65,8 @@ class Model(_Strict):
         return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: Path | str) -> Model:
+    path = Path(path)
     fix = "write one with `stopline tune` or `stopline train`"
     if not path.is_file():
         raise StoplineError(f"there is no model file {path}; {fix}")
@@ -86,9 +87,9 @@ def load_model(path: Path) -> Model:
         raise StoplineError(f"{path} is not a usable model ({cause}); {fix}") from None
 
 
-def save_model(model: Model, path: Path) -> Path | None:
+def save_model(model: Model, path: Path | str) -> Path | None:
     """Write the model. A different model of that name is kept; returns where."""
-    kept = None
+    path, kept = Path(path), None
     if path.exists():
         try:
             earlier = load_model(path)

@@ -1,29 +1,30 @@
-"""Labels from the log alone against the simulator's truth, per reading and per encounter."""
+"""Labels from the log alone against the room's truth, per reading and per encounter."""
 
+import os
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from stopline_host.neuron import Rule
+from stopline_host.scenarios.families import KITS_RULE
 from support import truth
 
-SEED = 11  # not one on which the smoother was developed
-CASES = 900
+SEED = int(os.environ.get("LABELS_SEED", "11"))  # not one on which the truth was developed
+CASES = int(os.environ.get("LABELS_CASES", "900"))
+VIEWS = {
+    "readings": (truth.reading_agreement, 0.98),
+    "encounters": (truth.encounter_agreement, 0.97),
+}
 
 
 def run():
-    figures = {}
-    with tempfile.TemporaryDirectory() as name:
-        for title, rule in (("lesson", Rule()), ("kit", Rule(0.2, 0.5))):
-            for per, agreement in (
-                ("readings", truth.reading_agreement),
-                ("encounters", truth.encounter_agreement),
-            ):
-                pairs = agreement(truth.scenes(SEED, CASES, rule), rule, Path(name))
-                figures.setdefault(per, {})[title] = truth.shares(pairs)
-    met = all(
-        each["agree"] >= target
-        for per, target in (("readings", 0.98), ("encounters", 0.97))
-        for classes in figures[per].values()
-        for each in classes.values()
-    )
+    figures, met = {per: {} for per in VIEWS}, True
+    with tempfile.TemporaryDirectory() as folder:
+        for title, rule in (("lesson", Rule()), ("kit", KITS_RULE)):
+            for per, (agreement, target) in VIEWS.items():
+                cases = truth.cases(SEED, CASES, rule)
+                pairs = sum((agreement(case, Path(folder)) for case in cases), Counter())
+                shares = truth.shares(pairs)
+                met &= all(each["agree"] >= target for each in shares.values())
+                figures[per][title] = shares | {"unknown": pairs["unknown"]}
     return figures | {"met": met}

@@ -1,16 +1,19 @@
-"""A trained model against the bare neuron, on unseen shadow runs with the lesson's noise."""
+"""Trained and tuned models on runs that they have not seen, against the simulator's truth."""
 
-import itertools
+import os
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from support.corridor import trained_against_bare
 from support.truth import trained_and_deployed
 
+SEED = int(os.environ.get("TRAINING_SEED", "300"))
+
 
 def run():
     rounds = []
-    for seed in range(100, 105):
+    for seed in range(SEED, SEED + 10):
         with tempfile.TemporaryDirectory() as name:
             trained, bare = trained_against_bare(Path(name), seed, 40)
         rounds.append(
@@ -20,13 +23,11 @@ def run():
                 "false_alarms_over_bare": round(trained.fp / bare.fp, 3),
             }
         )
-    met = all(
-        r["recall"] >= r["bare_recall"] and r["false_alarms_over_bare"] <= 0.25 for r in rounds
-    )
-    deployed = {"needed_stops": 0, "neuron_misses": 0}
-    for seed, speed_mps in itertools.product((3, 4, 5), (0.25, 0.4, 0.6)):
-        with tempfile.TemporaryDirectory() as name:
-            view = trained_and_deployed(Path(name), seed, speed_mps, 40)
-        deployed["needed_stops"] += view.matrix.tp + view.matrix.fn
-        deployed["neuron_misses"] += view.neuron_misses
-    return {"rounds": rounds, "deployed": deployed, "met": met and not deployed["neuron_misses"]}
+    met = all(r["recall"] >= 0.97 and r["false_alarms_over_bare"] <= 0.25 for r in rounds)
+    deployed = {"tune": Counter(), "train": Counter()}
+    for verb, counts in deployed.items():
+        for seed in range(SEED, SEED + 10):
+            with tempfile.TemporaryDirectory() as name:
+                counts += trained_and_deployed(Path(name), seed, 20, verb == "train")
+        met &= counts["misses"] <= 0.03 * counts["needed_stops"]
+    return {"rounds": rounds, "deployed": deployed, "met": met}

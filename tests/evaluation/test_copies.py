@@ -8,10 +8,11 @@ from stopline import codes
 from stopline.log import recorder
 from stopline_host.errors import StoplineError
 from stopline_host.evaluation.evaluate import Options, evaluate
-from stopline_host.report.export import export_runs
+from stopline_host.evaluation.views.verdict import verdict
 from stopline_host.runs.blocks import chunks
 from stopline_host.runs.reader import join_logs, read_log, read_run
 from support.corridor import Corridor, at_a_wall
+from support.exports import export_runs
 from support.logs import assert_faithful, steps_of
 
 
@@ -45,9 +46,9 @@ def test_a_long_live_copy_does_not_hide_a_bump_that_only_the_pulled_one_holds(tm
     blocks = blocks_of(robot)
     save_part(robot, tmp_path / "live.stoplog", blocks[:-2], live=True)
     save_part(robot, tmp_path / "00001.stoplog", blocks[:1] + blocks[-2:], live=False)
-    assert evaluate([tmp_path / "live.stoplog"]).impacts == 0
+    assert evaluate([tmp_path / "live.stoplog"]).hits == []
     result = evaluate([tmp_path])
-    assert (result.impacts, result.views[0].matrix.fn, result.incomplete) == (1, 1, 0)
+    assert (len(result.hits), result.views[0].matrix.fn, result.incomplete) == (1, 1, 0)
     assert result.notes == ["live.stoplog holds the same run as 00001.stoplog, so it counts once."]
 
 
@@ -83,7 +84,7 @@ def test_a_sound_copy_makes_up_for_a_damaged_one(tmp_path, whole):
 def test_a_live_copy_does_not_vouch_for_a_run_whose_end_was_lost(tmp_path):
     save_part(LONG, tmp_path / "live.stoplog", blocks_of(LONG)[:2], live=True)
     (tmp_path / "1.stoplog").write_bytes(LONG.writer.data()[:-100])
-    assert "could hide a miss" in evaluate([tmp_path]).verdict
+    assert "could hide a miss" in verdict(evaluate([tmp_path])).text
 
 
 @pytest.mark.parametrize("labels", ["a.labels", "b.labels.txt"])
@@ -119,7 +120,9 @@ def test_only_the_runs_that_are_given_too_are_left_out_of_an_export(tmp_path):
         return evaluate(inputs).views[0].matrix
 
     assert matrix(tmp_path / "all.csv", *paths) == matrix(*paths)
-    assert matrix(tmp_path / "all.csv", paths[0]) == matrix(tmp_path / "second.csv", paths[0])
+    # Its rows then have later times, whose rounding can tip a reading that lies on the line.
+    second = pytest.approx(matrix(tmp_path / "second.csv", paths[0]), abs=1)
+    assert matrix(tmp_path / "all.csv", paths[0]) == second
 
 
 def test_an_export_keeps_the_bump_and_the_marks_of_its_run(tmp_path):
@@ -127,7 +130,7 @@ def test_an_export_keeps_the_bump_and_the_marks_of_its_run(tmp_path):
         export_runs([robot.save(tmp_path / "1.stoplog")], tmp_path / "1.csv")
         return evaluate([tmp_path / "1.csv"], Options(per="encounter"))
 
-    assert scored(parked_then_a_bump()).verdict.startswith("The robot hit something")
+    assert verdict(scored(parked_then_a_bump())).text.startswith("The robot hit something")
     robot = Corridor(7).go(25, 2)
     robot.writer.step(robot.now_ms - 10, codes.NO_READING, 0, 0, 0, 25, 25, codes.MARK_MISS)
     assert scored(robot.go(25, 1)).views[0].matrix.fn == 1

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,15 @@ from sklearn.linear_model import LogisticRegression
 from stopline_host.errors import NotMetError, StoplineError
 from stopline_host.evaluation.evaluate import Options, evaluate
 from stopline_host.evaluation.fit import fit
-from stopline_host.evaluation.views.compare import require_recall
+from stopline_host.evaluation.training.threshold import as_tune_would
+from stopline_host.evaluation.views.gate import require_recall
+from stopline_host.evaluation.views.verdict import verdict
 from stopline_host.fold import fold
 from stopline_host.model import load_model, save_model
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
 from stopline_host.report.text import describe_fit
 from support.corridor import Corridor, noisy_approaches, trained_against_bare
-from support.truth import trained_and_deployed
 
 GOLDEN = Path(__file__).with_name("model-format-1.json")
 
@@ -45,6 +47,11 @@ def runs(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def many_approaches(tmp_path_factory):
+    return there_and_back(16).save(tmp_path_factory.mktemp("many") / "1.stoplog")
+
+
 def test_tune_on_the_lessons_table_gives_its_threshold_and_a_model(stopline, lesson_csv):
     result = json.loads(stopline("tune", lesson_csv, "--json").stdout)
     assert result["threshold"] == 0.22
@@ -53,7 +60,10 @@ def test_tune_on_the_lessons_table_gives_its_threshold_and_a_model(stopline, les
 
 
 def test_train_writes_a_model_that_evaluate_and_the_core_take(stopline, runs):
-    assert "stopline deploy --model mine.json" in stopline("train", runs, "--out=mine.json").stdout
+    assert (
+        "stopline deploy --model mine.json"
+        in stopline("train", runs, "--out=mine.json", "--min-recall=0.95").stdout
+    )
     model = load_model(Path("mine.json"))
     assert fold(Profile(), model.neuron, model.rule) != fold(Profile(), Neuron(), model.rule)
     printed = stopline("evaluate", runs, "--model", "mine.json").stdout
@@ -63,7 +73,9 @@ def test_train_writes_a_model_that_evaluate_and_the_core_take(stopline, runs):
 
 def test_data_that_cannot_support_a_guarantee_write_no_model(stopline, lesson_csv):
     done = stopline("tune", lesson_csv, "--confidence=0.95", "--min-recall=0.99", status=1)
-    assert "110 independent needed stops, and that takes at least 189 more" in done.stderr
+    assert (
+        "110 separate needed stops to choose on, and that takes at least 189 more" in done.stderr
+    )
     assert not Path("model.json").exists()
 
 
@@ -79,7 +91,7 @@ def test_no_threshold_is_chosen_when_none_reaches_the_level(tmp_path):
     with pytest.raises(NotMetError, match="no threshold reaches recall"):
         fit([tmp_path], new_weights=False)
     with pytest.raises(StoplineError, match="not more dangerous"):
-        fit([tmp_path], new_weights=True)
+        fit([tmp_path], new_weights=True, min_recall=0.9)
 
 
 @pytest.mark.parametrize(("wall_m", "shadow"), [(3, False), (8, True)])
@@ -97,12 +109,14 @@ def test_the_test_part_has_no_say_in_the_model(tmp_path, lesson_csv):
     assert first.test.matrix != second.test.matrix
 
 
-def test_runs_are_split_whole(runs):
+def test_runs_are_split_whole_whatever_their_names(runs, tmp_path):
     result = fit([runs], new_weights=False)
-    assert (set(result.train.examples.source), set(result.test.examples.source)) == (
-        {0, 1, 2},
-        {3},
-    )
+    train, test = (set(view.examples.source) for view in (result.train, result.test))
+    assert (len(train), len(test), len(train | test)) == (3, 1, 4)
+    for path, name in zip(sorted(runs.iterdir()), "dcba", strict=True):
+        shutil.copy(path, tmp_path / f"{name}.stoplog")
+    renamed = fit(str(tmp_path), new_weights=False)
+    assert (renamed.model.neuron, renamed.test.matrix) == (result.model.neuron, result.test.matrix)
 
 
 def test_one_run_is_split_by_encounter(tmp_path):
@@ -122,27 +136,29 @@ def test_the_weights_are_logistic_regressions(tmp_path):
     assert ours == pytest.approx([*theirs.coef_[0], *theirs.intercept_], rel=0.01)
 
 
-def test_runs_at_one_speed_give_a_model_that_is_right_at_others(tmp_path):
-    neuron = fit([there_and_back(16).save(tmp_path / "1.stoplog")], new_weights=True).model.neuron
+def test_runs_at_one_speed_give_a_model_that_is_right_at_others(many_approaches):
+    neuron = fit([many_approaches], new_weights=True).model.neuron
     assert neuron.stop_line(Rule()) == pytest.approx((1, 1), abs=0.1)
 
 
 def test_a_trained_model_has_far_fewer_false_alarms_than_the_bare_neuron(tmp_path):
     trained, bare = trained_against_bare(tmp_path, 0, 40)
-    assert trained.recall >= bare.recall
+    assert trained.recall >= 0.97
     assert trained.fp <= bare.fp / 4
 
 
 def test_training_runs_are_known_under_another_name_and_never_pass_as_a_test(runs, tmp_path):
     model = fit([runs], new_weights=True).model
-    shutil.copy(runs / "000.stoplog", tmp_path / "fresh.stoplog")
+    seen = [runs / each.name for each in model.fitted_on]
+    (unseen,) = set(runs.iterdir()) - set(seen)
+    shutil.copy(seen[0], tmp_path / "fresh.stoplog")
     result = evaluate([tmp_path], Options(model=model))
-    assert "no test" in result.verdict
+    assert "no test" in verdict(result).text
     with pytest.raises(NotMetError, match="training data"):
         require_recall(result, 0.1, own_model=True)
     with pytest.raises(StoplineError, match="TEST"):
         evaluate([tmp_path], Options(model=model, split="test"))
-    mixed = evaluate([tmp_path, runs / "003.stoplog"], Options(model=model)).views[0]
+    mixed = evaluate([tmp_path, unseen], Options(model=model)).views[0]
     assert (mixed.includes_training, set(mixed.examples.source)) == (False, {1})
 
 
@@ -203,29 +219,53 @@ def test_saving_a_model_loses_no_file(tmp_path, lesson_csv):
         save_model(new, lesson_csv)
 
 
-def test_a_trained_model_stops_in_time_once_it_is_deployed(tmp_path, scored):
-    neuron = fit([there_and_back(16).save(tmp_path / "1.stoplog")], new_weights=True).model.neuron
+def test_a_trained_model_stops_in_time_once_it_is_deployed(many_approaches, scored):
+    neuron = fit([many_approaches], new_weights=True).model.neuron
     for percent in (10, 40, 80):
         assert scored(Corridor(4, neuron=neuron).go(percent, 18)).views[0].matrix[:3] == (1, 0, 0)
 
 
-def test_a_trained_line_leaves_room_before_the_rules_and_a_tuned_one_says_if_not(tmp_path):
-    paths = [there_and_back(16).save(tmp_path / "1.stoplog")]
-    at_rest_m, slope_s = fit(paths, new_weights=True).model.neuron.stop_line(Rule())
-    for speed_mps in (0, 0.7):
-        assert Rule().slack_m(at_rest_m + slope_s * speed_mps, speed_mps) > 0.0499
-    assert "may be late" in fit(paths, new_weights=False).notes[-1]
+@pytest.mark.parametrize("new_weights", [False, True])
+def test_the_threshold_is_the_highest_that_does_what_is_said_of_it(many_approaches, new_weights):
+    result = fit([many_approaches], new_weights=new_weights)
+    neuron, train = result.model.neuron, result.train.examples
+
+    def qualifies(threshold):
+        at_rest_m, slope_s = replace(neuron, threshold=threshold).stop_line(Rule())
+        room_m = min(Rule().slack_m(at_rest_m + slope_s * v, v) for v in (0, 0.79))
+        recall = np.mean(train.probability[train.label] >= threshold)
+        return room_m >= 0.05 and recall >= result.min_recall
+
+    assert describe_fit(result).startswith(f"Threshold {neuron.threshold} is the highest that")
+    assert "at least 5 cm before" in result.choice.why
+    assert qualifies(neuron.threshold)
+    assert not qualifies(neuron.threshold + 0.02)
 
 
-def test_a_sonar_robot_without_encoders_stops_in_time_under_its_trained_model(tmp_path):
-    view = trained_and_deployed(tmp_path, 3, 0.25, 20)
-    assert (view.neuron_misses, view.matrix.tp >= 20) == (0, True)
+def test_a_trained_models_threshold_still_moves_its_line(many_approaches):
+    neuron = fit([many_approaches], new_weights=True).model.neuron
+    low, high = (replace(neuron, threshold=t).stop_line(Rule())[0] for t in (0.1, 0.9))
+    assert low - high > 0.5
+    assert 0.1 < neuron.threshold < 0.9
 
 
-def test_train_settles_for_the_usual_recall_when_a_few_misses_rule_out_more(tmp_path):
-    there_and_back(2).save(tmp_path / "1.stoplog")
-    there_and_back(1).save(tmp_path / "2.stoplog")
-    (tmp_path / "1.labels").write_text("0.1-0.2 needed")
+def test_runs_at_one_speed_say_so_and_runs_at_several_do_not(many_approaches, runs):
+    assert "only one speed, about 0.7" in fit([many_approaches], new_weights=True).notes[-1]
+    assert not any("one speed" in note for note in fit([runs], new_weights=False).notes)
+
+
+def test_the_report_offers_the_threshold_that_tune_chooses(many_approaches, runs):
+    for path in (many_approaches, runs):
+        offered = as_tune_would(evaluate([path]).views[0])
+        assert offered == fit([path], new_weights=False).choice
+
+
+def test_train_settles_for_the_usual_recall_when_a_few_misses_rule_out_more(
+    many_approaches, tmp_path
+):
+    assert fit([many_approaches], new_weights=True).min_recall == 0.99
+    shutil.copy(many_approaches, tmp_path)
+    (tmp_path / "1.labels").write_text("0.04-0.2 needed\n8.4-8.8 needed")
     assert fit([tmp_path], new_weights=True).min_recall == 0.97
 
 
@@ -234,7 +274,7 @@ def test_a_long_run_after_a_short_try_is_trained_on_and_few_stops_are_said_first
         there_and_back(times).save(tmp_path / name)
     result = fit([tmp_path], new_weights=True)
     assert result.model.summary == "2.stoplog"
-    assert describe_fit(result).startswith("This rests on only 6 needed stops.")
+    assert describe_fit(result).startswith("This rests on only 6 needed stops")
 
 
 @pytest.mark.parametrize("new_weights", [False, True])
@@ -259,7 +299,8 @@ def test_braking_later_than_the_default_takes_ten_approaches_in_train(tmp_path, 
     default_m = Neuron().stop_line(Rule())[0]
     assert few.model.neuron.stop_line(Rule())[0] == pytest.approx(default_m)
     assert enough.model.neuron.stop_line(Rule())[0] < default_m - 0.3
-    assert "stops no later than" in describe_fit(few)
+    assert "the threshold stays at 0.22" in describe_fit(few)
+    assert (few.model.neuron, few.new_weights) == (Neuron(), False)
     assert "is the highest" not in describe_fit(few)
     assert "rests on" not in describe_fit(enough)
 

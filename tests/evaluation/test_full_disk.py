@@ -3,9 +3,9 @@ import pytest
 from stopline_host.evaluation.evaluate import evaluate
 from stopline_host.evaluation.fit import fit
 from stopline_host.model import save_model
-from stopline_host.report.export import export_runs
 from stopline_host.report.html import write_report
 from support.corridor import at_a_wall
+from support.exports import export_runs
 
 resource = pytest.importorskip("resource")
 

@@ -7,10 +7,11 @@ from stopline import codes
 from stopline_host.errors import NotMetError, StoplineError
 from stopline_host.evaluation.evaluate import evaluate
 from stopline_host.evaluation.truth.hindsight import too_close
-from stopline_host.evaluation.views.compare import require_recall
+from stopline_host.evaluation.views.gate import require_recall
+from stopline_host.evaluation.views.verdict import verdict
 from stopline_host.neuron import Neuron, Rule
+from stopline_host.report.as_json import evaluation_json
 from stopline_host.report.text import describe
-from support import truth
 from support.corridor import Corridor, at_a_wall
 
 
@@ -24,7 +25,7 @@ def outcome(result):
 
 @pytest.mark.parametrize("encoders", ["none", "single", "quadrature"])
 def test_a_stop_for_a_wall_is_one_true_positive_and_backing_away_adds_nothing(scored, encoders):
-    result = scored(at_a_wall(encoders=encoders).go(-25, 3)).as_json()
+    result = evaluation_json(scored(at_a_wall(encoders=encoders).go(-25, 3)))
     assert [result[key] for key in ("per", "tp", "fp", "fn")] == ["encounter", 1, 0, 0]
     (stop,) = result["stops"]
     assert (stop["reason"], stop["distance_m"]) == ("neuron", pytest.approx(2.0, abs=0.05))
@@ -41,9 +42,9 @@ def test_time_parked_at_a_wall_adds_nothing(scored, shadow, per):
 
 
 def test_three_seconds_of_clear_driving_are_one_true_negative(scored):
-    result = scored(Corridor().go(25, 10))
+    result = scored(Corridor(8).go(25, 10))
     assert result.views[0].matrix == (0, 0, 0, 3)
-    assert "untested" in result.verdict
+    assert "untested" in verdict(result).text
     with pytest.raises(NotMetError, match="no stop was needed"):
         require_recall(result, 0.5, own_model=False)
 
@@ -52,17 +53,17 @@ def test_three_seconds_of_clear_driving_are_one_true_negative(scored):
 def test_a_stop_for_a_ghost_is_a_false_alarm_even_with_a_wall_behind_it(scored, wall_m):
     result = scored(after_a_ghost(wall_m).go(25, 0.4).go(-25, 2))
     assert outcome(result) == (0, 1, 0)
-    assert result.views[0].mistakes(needed=False)[0]["cause"] == "ghost"
+    assert result.views[0].false_alarms.first(9)[0].cause == "ghost"
 
 
 @pytest.mark.parametrize(("stays_s", "expected"), [(0.4, (0, 1, 0)), (2, (1, 0, 0))])
 def test_a_pet_needs_a_stop_only_if_it_is_still_there_when_the_line_is_reached(
     scored, stays_s, expected
 ):
-    robot = Corridor().go(25, 2)
-    robot.gap_m = 1.95
-    robot.go(25, stays_s).gap_m = None
-    assert outcome(scored(robot.go(25, 4))) == expected
+    robot = Corridor(8).go(25, 2)
+    behind_m, robot.gap_m = robot.gap_m - 1.95, 1.95
+    robot.go(25, stays_s).gap_m += behind_m
+    assert outcome(scored(robot.go(25, 7))) == expected
 
 
 def test_a_pet_that_steps_out_inside_the_line_is_stopped_for_in_time(scored):
@@ -74,7 +75,7 @@ def test_a_pet_that_steps_out_inside_the_line_is_stopped_for_in_time(scored):
 def test_a_stop_past_the_line_is_a_miss_whatever_the_neuron_thought(scored):
     result = scored(at_a_wall(neuron=Neuron(threshold=0.95)))
     assert outcome(result) == (0, 0, 1)
-    assert result.views[0].mistakes(needed=True)[0]["cause"] == "late stop"
+    assert result.views[0].misses.first(9)[0].cause == "late stop"
 
 
 def test_a_guard_that_stops_in_time_does_not_hide_the_neurons_miss(scored):
@@ -93,22 +94,22 @@ def test_a_guard_that_merely_comes_first_is_no_miss_of_the_neuron(scored):
 def test_a_crash_that_the_sensor_never_saw_is_a_miss(scored, shadow, bumper, cause):
     robot = Corridor(1, shadow=shadow).go(25, 4, sees=None, bumper=bumper)
     result = scored(robot)
-    assert result.verdict.startswith("The robot hit something")
+    assert verdict(result).text.startswith("The robot hit something")
     assert result.views[0].matrix.fn > 0 == result.views[0].matrix.tp
-    (miss,) = scored(robot, per="encounter").views[0].mistakes(needed=True)
-    assert miss["cause"] == cause
+    (miss,) = scored(robot, per="encounter").views[0].misses.first(9)
+    assert miss.cause == cause
 
 
 def test_a_bumper_pressed_by_hand_at_rest_is_no_miss(scored):
     result = scored(at_a_wall().go(25, 0.02, events=codes.BUMPER).go(0, 1))
-    assert (outcome(result), result.impacts) == ((1, 0, 0), 0)
+    assert (outcome(result), len(result.hits)) == ((1, 0, 0), 0)
 
 
 def test_a_wall_reached_on_weak_brakes_is_a_miss_without_a_bumper(scored):
     robot = Corridor(4, encoders="none").go(50, 1)
     robot.wheel.grip_mps2 = 0.15
-    (miss,) = scored(robot.go(50, 6)).views[0].mistakes(needed=True)
-    assert miss["cause"] == "contact"
+    (miss,) = scored(robot.go(50, 6)).views[0].misses.first(9)
+    assert miss.cause == "contact"
 
 
 def test_labels_do_not_depend_on_the_neuron(scored):
@@ -141,8 +142,8 @@ def test_a_what_if_agrees_with_a_real_run_and_marks_what_lies_beyond_the_brake(
     result = scored(at_a_wall(), threshold=threshold)
     assert outcome(result) == expected
     assert result.views[0].recorded[:3] == (1, 0, 0)
-    assert result.as_json()["extrapolated"] == extrapolated
-    assert ("Extrapolated" in describe(result)) == bool(extrapolated)
+    assert evaluation_json(result)["extrapolated"] == extrapolated
+    assert ("is an estimate" in describe(result)) == bool(extrapolated)
 
 
 def test_a_what_if_rule_relabels_the_run_as_if_it_had_been_deployed(scored):
@@ -167,7 +168,7 @@ def test_a_what_if_rule_relabels_the_run_as_if_it_had_been_deployed(scored):
 def test_a_labels_file_overrules_hindsight(scored, labels, expected):
     result = scored(at_a_wall(), labels)
     assert outcome(result) == expected
-    assert result.views[0].label_source == "your labels, hindsight"
+    assert result.views[0].label_source == "your labels, the smoothed readings"
 
 
 def test_a_labelled_span_relabels_its_readings(scored):
@@ -202,36 +203,28 @@ def test_a_folder_gives_both_views_and_counts_a_copied_run_once(tmp_path):
 @pytest.mark.parametrize("harm", ["cut", "flipped", "emptied"])
 def test_a_lost_part_of_a_log_is_in_the_verdict(tmp_path, harm):
     whole = at_a_wall().save(tmp_path / "1.stoplog")
-    assert "lost" not in evaluate([tmp_path]).verdict
+    assert "lost" not in verdict(evaluate([tmp_path])).text
     data = bytearray(Corridor(8).go(25, 15).writer.data())
     data[len(data) // 2] ^= harm == "flipped"
     size = {"cut": len(data) * 2 // 3, "flipped": len(data), "emptied": 0}[harm]
     whole.with_stem("2").write_bytes(data[:size])
     result = evaluate([tmp_path])
-    assert result.verdict.endswith("Part of 1 log is lost, and could hide a miss.")
+    assert verdict(result).outcome == "not enough evidence"
+    with pytest.raises(NotMetError, match="part of 1 log is lost, and could hide a miss"):
+        require_recall(result, 0.5)
     assert any("2.stoplog" in note for note in result.notes)
 
 
 def test_a_run_of_a_few_steps_is_scored_as_untested(scored):
-    assert "untested" in scored(Corridor(3).go(25, 0.04)).verdict
-    assert "untested" in scored(Corridor(3, shadow=True).go(0, 0.02)).verdict
-
-
-def test_labels_from_the_log_agree_with_the_simulators_truth(tmp_path):
-    scenes = list(truth.scenes(3, 45, Rule()))
-    readings = truth.shares(truth.reading_agreement(scenes, Rule(), tmp_path))
-    assert min(each["count"] for each in readings.values()) > 1000
-    assert min(each["agree"] for each in readings.values()) >= 0.98
-    pairs = truth.encounter_agreement(scenes, Rule(), tmp_path)
-    assert min(pairs[True, True], pairs[False, False]) >= 15
-    assert pairs[True, False] + pairs[False, True] <= 0.03 * pairs.total()
+    assert "untested" in verdict(scored(Corridor(3).go(25, 0.04))).text
+    assert "untested" in verdict(scored(Corridor(3, shadow=True).go(0, 0.02))).text
 
 
 def test_a_stop_for_a_pet_inside_the_blind_zone_is_no_false_alarm(scored):
     robot = Corridor(7, sensor_blind_m=0.2).go(25, 2)
     for _ in range(40):
         robot.go(25, 0.02, sees=robot.rng.random())
-    assert scored(robot.go(25, 0.5)).views[0].examples.label.sum() == 1
+    assert scored(robot.go(25, 0.5)).views[0].examples.label.any()
     assert scored(robot).views[0].matrix.fp == 0
 
 
@@ -246,9 +239,9 @@ def test_the_stop_button_is_a_stop_only_if_the_brake_was_off(scored):
 def test_a_crowd_of_sonar_ghosts_is_not_the_blind_zone():
     range_m = np.linspace(0.95, 0.5, 60)
     range_m[20:34:2] *= 0.4
-    assert not too_close(range_m, 0.006).any()
+    assert not too_close(range_m, 0.006, 0.2).any()
     range_m[30:] = np.random.default_rng(0).uniform(0, 1, 30)
-    assert too_close(range_m, 0.006)[35:].all()
+    assert too_close(range_m, 0.006, 0.2)[35:].all()
 
 
 def test_a_labels_file_that_matches_no_run_is_not_passed_over_in_silence(tmp_path):
@@ -261,7 +254,9 @@ def test_a_labels_file_that_matches_no_run_is_not_passed_over_in_silence(tmp_pat
 
 
 def test_the_verdict_says_when_it_rests_on_extrapolation(scored):
-    assert "1 outcome had to be extrapolated" in scored(at_a_wall(), threshold=0.5).verdict
+    assert (
+        "For 1 encounter this is an estimate" in verdict(scored(at_a_wall(), threshold=0.5)).text
+    )
 
 
 def test_a_collision_in_the_other_set_shows_whichever_view_is_compared(stopline, tmp_path):

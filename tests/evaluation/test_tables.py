@@ -9,9 +9,11 @@ from stopline_host.errors import StoplineError
 from stopline_host.evaluation import from_table_tracking as tracking
 from stopline_host.evaluation.evaluate import Options, evaluate
 from stopline_host.evaluation.views.compare import compare
+from stopline_host.evaluation.views.verdict import verdict
 from stopline_host.fold import fold
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
+from stopline_host.report.as_json import evaluation_json
 from stopline_host.report.text import describe
 
 
@@ -39,8 +41,8 @@ def test_min_recall_sets_the_exit_status(stopline, lesson_csv, level, status):
 
 
 def test_rows_that_a_table_calls_train_are_no_test(lesson_csv):
-    assert "no test" in evaluate([lesson_csv]).verdict
-    assert "no test" not in evaluate([lesson_csv], Options(split="test")).verdict
+    assert "no test" in verdict(evaluate([lesson_csv])).text
+    assert "no test" not in verdict(evaluate([lesson_csv], Options(split="test"))).text
 
 
 def test_plain_predictions_are_scored_and_two_rounds_compared(tmp_path):
@@ -48,7 +50,7 @@ def test_plain_predictions_are_scored_and_two_rounds_compared(tmp_path):
     second = table(tmp_path / "b.csv", "prediction,label", [(0, 1), (0, 1), (0, 0)])
     a, b = evaluate([first]), evaluate([second])
     assert (a.views[0].matrix, b.views[0].matrix) == ((2, 1, 1, 1), (0, 0, 2, 1))
-    assert a.as_json()["threshold"] is None
+    assert evaluation_json(a)["threshold"] is None
     assert "it never said stop" in describe(b)
     assert "could be chance" in describe(a, compare(a, b))
 
@@ -119,7 +121,7 @@ def test_input_that_cannot_be_scored_is_refused_with_the_fix(tmp_path):
 
 def recording(shared, name, *columns, **options):
     path = next((shared / "recordings").glob(name))
-    return evaluate([path], Options(columns=columns, **options)).as_json()
+    return evaluation_json(evaluate([path], Options(columns=columns, **options)))
 
 
 def test_the_firmwares_tracker_cleans_a_real_sonar(shared):
@@ -173,7 +175,7 @@ def test_a_steady_wheel_speed_is_not_taken_for_the_change_in_distance(tmp_path):
 def test_a_gap_in_a_recording_is_in_the_verdict(tmp_path):
     rows = approach(np.r_[0:6:0.05, 9.7:10:0.05])
     result = evaluate([table(tmp_path / "a.csv", "time_s,distance_m,speed_mps", rows)])
-    assert "could hide a miss" in result.verdict
+    assert "could hide a miss" in verdict(result).text
     assert "No rows from 6.0 s to 9.7 s" in describe(result)
 
 
@@ -195,8 +197,9 @@ def test_what_the_tracker_cannot_follow_is_said(tmp_path, scale, header, note):
 
 def test_labelled_rows_that_were_skipped_are_in_the_verdict(tmp_path):
     rows = [(1, 1), (0, 0)] * 9 + [("obstacle", 0)]
-    verdict = evaluate([table(tmp_path / "a.csv", "label,prediction", rows)]).verdict
-    assert verdict.endswith("1 unreadable row could hide a miss.")
+    said = verdict(evaluate([table(tmp_path / "a.csv", "label,prediction", rows)]))
+    assert said.outcome == "not enough evidence"
+    assert said.how_sure.startswith("1 unreadable row could hide a miss.")
 
 
 def test_a_copy_of_a_long_table_of_calls_counts_once(tmp_path):

@@ -4,6 +4,7 @@ import io
 import pytest
 
 from stopline import codes
+from support.corridor import Corridor
 
 
 @pytest.fixture
@@ -34,15 +35,21 @@ def test_export_gives_each_step_with_its_reason_label_and_gap(stopline, flash, s
     assert [row["gap_before"] for row in rows if row["gap_before"]] == ["parked"]
 
 
-def test_file_names_stay_text_in_a_spreadsheet(stopline, saved, tmp_path):
+def test_file_names_stay_text_in_a_spreadsheet(stopline, tmp_path):
     names = ["=1+1", "@x", '+é, "y"', "a;=2"]
-    for name in names:
-        (tmp_path / f"{name}.stoplog").write_bytes(saved.read_bytes())
-    done = stopline("export", "--out", "all.csv", *(f"{name}.stoplog" for name in names))
-    assert done.stderr.count("written twice") == 3
+    for number, name in enumerate(names):
+        Corridor(3, seed=number).go(25, 0.1).save(tmp_path / f"{name}.stoplog")
+    stopline("export", "--out", "all.csv", *(f"{name}.stoplog" for name in names))
     rows = rows_of((tmp_path / "all.csv").read_text("utf-8-sig"))
     expected = {"'=1+1.stoplog", "'@x.stoplog", '\'+é, "y".stoplog', "a;'=2.stoplog"}
     assert {row["run"] for row in rows} == expected
+
+
+def test_a_copy_of_a_run_is_written_once(stopline, saved):
+    saved.with_stem("copy").write_bytes(saved.read_bytes())
+    done = stopline("export", "runs")
+    assert done.stdout == stopline("export", saved.relative_to(saved.parents[1])).stdout
+    assert "written once" in done.stderr
 
 
 def test_what_is_missing_is_told_apart_from_the_table(stopline, saved):
@@ -60,7 +67,7 @@ def test_bad_input_overwrites_nothing(stopline, saved, tmp_path):
     assert "not a Stopline" in stopline("export", "old.csv", "--out", "old.csv", status=2).stderr
     assert "stopline pull" in stopline("export", "empty", "--out", "old.csv", status=2).stderr
     assert "stopline pull" in stopline("export", "runs-", status=2).stderr
-    (tmp_path / "robot.toml").write_text("kept")
-    assert "would replace" in stopline("export", saved, "--out", "robot.toml", status=2).stderr
-    assert (tmp_path / "robot.toml").read_text() == "kept"
+    (tmp_path / "notes.txt").write_text("kept")
+    assert "would replace" in stopline("export", saved, "--out", "notes.txt", status=2).stderr
+    assert (tmp_path / "notes.txt").read_text() == "kept"
     assert (saved.read_bytes(), (tmp_path / "old.csv").read_text()) == (before, "kept")

@@ -12,7 +12,7 @@ import numpy as np
 
 from stopline_host.config import load_robot
 from stopline_host.evaluation.evaluate import Options, evaluate
-from stopline_host.evaluation.trace import trace_run
+from stopline_host.evaluation.from_run import trace_run
 from stopline_host.evaluation.truth.labels import corrections
 from stopline_host.model import load_model
 from stopline_host.runs import read_run

@@ -5,6 +5,7 @@ import pytest
 from stopline import codes
 from stopline_host.errors import StoplineError
 from stopline_host.evaluation.evaluate import evaluate
+from stopline_host.evaluation.views.verdict import verdict
 from stopline_host.lesson import work_lesson
 from stopline_host.neuron import Rule
 from stopline_host.profile import Profile
@@ -48,7 +49,7 @@ def slide(page, threshold):
 
 def test_the_slider_and_the_switch_give_the_lessons_tables(open_report, lesson_csv):
     page, result = open_report(lesson_csv, split="test")
-    assert page.inner_text("body").splitlines()[2] == result.verdict
+    assert page.inner_text("body").splitlines()[2] == verdict(result).happened
     assert counts(page) == (36, 7, 1, 106)
     assert page.locator("[data-measure]").all_inner_texts() == ["0.973", "0.837", "0.947"]
     assert "0.858 to 0.999" in page.inner_text("[data-remark=recall]")

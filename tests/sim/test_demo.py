@@ -7,7 +7,7 @@ from stopline_host.runs import read_run, replay
 def check(printed, out):
     assert printed.count(": 0 collisions") == 2
     assert "guarded runs, per encounter (threshold 0.22" in printed
-    assert "shadow runs, per reading (threshold 0.22" in printed
+    assert "shadow, threshold 0.22" in printed
     assert "shadow runs" in (out / "report.html").read_text(encoding="utf-8")
     runs = [read_run(path) for path in sorted(out.glob("runs/*/*.stoplog"))]
     assert [run.profile.shadow for run in runs] == [False] * 3 + [True] * 3

@@ -27,9 +27,10 @@ PROFILE = Profile().with_figures(
 
 
 class Corridor:
-    def __init__(self, wall_m=None, seed=0, neuron=Neuron(), rule=Rule(), **profile):  # noqa: B008
+    def __init__(self, wall_m=None, seed=0, neuron=Neuron(), rule=Rule(), header=(), **profile):  # noqa: B008
+        """`header` has the writer's `board`, or more `settings`."""
         self.profile = PROFILE.with_figures(**profile)
-        self.writer = RunWriter(self.profile, neuron, rule)
+        self.writer = RunWriter(self.profile, neuron, rule, **dict(header))
         self.wheel = Wheel(2, 0, 0.2, 0.1, 4, 0.3)
         self.rng = random.Random(seed)
         self.gap_m = wall_m

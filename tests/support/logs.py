@@ -25,8 +25,8 @@ COLUMNS = {
 class RunWriter:
     """The real core and recorder, for any profile and any inputs. The run starts at 0 ms."""
 
-    def __init__(self, profile, neuron=Neuron(), rule=Rule(), board="test"):  # noqa: B008
-        settings = core_settings(profile, neuron, rule)
+    def __init__(self, profile, neuron=Neuron(), rule=Rule(), board="test", settings=()):  # noqa: B008
+        settings = core_settings(profile, neuron, rule) | dict(settings)
         self.state = list(state.new_state(settings["params"]))
         self._chunks = []
         self._log = LogWriter(self._chunks.append, self.state, settings, board, bytes(6))

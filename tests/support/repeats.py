@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import expit, logit, ndtr
 
 from stopline_host.errors import NotMetError
-from stopline_host.evaluation.fit import choose_threshold
 from stopline_host.evaluation.intervals import proportion_interval
+from stopline_host.evaluation.training.threshold import choose_threshold
 from stopline_host.evaluation.views.examples import Examples
 
 MEAN, SIGMA = 2.5, 1.5  # of a needed reading's logit

@@ -1,138 +1,128 @@
-"""Logs of the scenario suite's cases, beside what was really ahead."""
+"""Logs of the room suite's cases, beside what really happened."""
 
 import math
 import random
-from collections import Counter
-from dataclasses import replace
+from collections import Counter, deque
+from contextlib import ExitStack
+from dataclasses import dataclass
 
 import numpy as np
 
-from stopline import codes
+from stopline_host.errors import NotMetError, StoplineError
 from stopline_host.evaluation.evaluate import evaluate
 from stopline_host.evaluation.fit import fit
-from stopline_host.evaluation.inputs import load
-from stopline_host.evaluation.options import Options
-from stopline_host.neuron import Neuron, Rule
-from stopline_host.scenarios import cases
-from stopline_host.scenarios.controllers import requested_percent
-from stopline_host.scenarios.loop import Scene
-from support.logs import RunWriter
+from stopline_host.evaluation.views.gate import require_recall
+from stopline_host.evaluation.views.verdict import doubts_about, verdict
+from stopline_host.scenarios.controllers import Choice, record, stopline
+from stopline_host.scenarios.driving import drive
+from stopline_host.scenarios.families import FAMILIES, KITS_RULE, Case, draw_cases, families_named
+from stopline_host.scenarios.stage import Stage
+from stopline_host.sim.beam import Beam
 
-FAMILIES = (*cases.MUST_BRAKE, *cases.MUST_NOT_BRAKE, cases.PET_LEFT)
-SHIPPED = Neuron()
+REACH_M = 4
+GHOSTS = 4  # readings in a row, which is enough to stop the robot
 
 
-class Logged:
-    """The real core and recorder as a scene's controller. Its brakes can be turned off."""
+class Witness:
+    """Stands between a scene and Stopline, and notes at each step whether the rule was met.
 
-    def __init__(
-        self, scene, rule, shadow, ghost_at_s=math.inf, brakes_off_at=math.inf, neuron=SHIPPED
-    ):
-        self.scene, self.rule, self.brakes_off_at = scene, rule, brakes_off_at
-        self.ghost_at_s, self.ghosts_left = ghost_at_s, 3
-        self.writer = RunWriter(replace(scene.case.profile, shadow=shadow), neuron, rule)
-        self.want = requested_percent(scene.case)
-        self.counts = self.origin_m = self.duty = 0
-        self.needed = []
-        outcome = scene.drive(self)
-        if outcome.impact_mps is not None:
-            self.writer.step(
-                round(outcome.seconds * 1000), codes.NO_READING, 0, events=codes.BUMPER
-            )
-            self.needed.append(True)
+    The rule is applied to whatever lies in a sensor's cone, whether or not it answers. Ghosts can
+    be added, and the brakes cut.
+    """
 
-    def step(self, time_s, status, range_m, odometer_m, speed_mps):
-        self.needed.append(self._slack_m(time_s, odometer_m, speed_mps) < 0)
-        if len(self.needed) > self.brakes_off_at:
-            return self.duty
-        if status and time_s > self.ghost_at_s and self.ghosts_left:
+    def __init__(self, stage, controller, ghost_at_s=math.inf, brakes_off_s=math.inf):
+        self.stage, self.controller = stage, controller
+        self.ghost_at_s, self.ghosts_left, self.brakes_off_s = ghost_at_s, GHOSTS, brakes_off_s
+        self.cones = [Beam(ranger.beam.half_deg, None, None) for ranger in stage.rangers]
+        self.before = [(None, 0, 0)] * len(self.cones)
+        self.time_s, self.needed, self.drove_inside = [], [], 0
+        self.shares, self.way = deque(maxlen=60), 1  # of the request, in the last second or so
+
+    def step(self, time_s, *, request, readings, **more):
+        self.time_s.append(time_s)
+        self.needed.append(min(map(self._slack_m, range(len(self.cones)))) < 0)
+        self.drove_inside += self.needed[-1] and self.stage.body.driven()
+        if time_s >= self.brakes_off_s - 0.0005:
+            share = max(self.shares, default=1)
+            return Choice(request[0] * share, request[1] * share)
+        name = self.stage.front.told.name
+        if name in readings and time_s > self.ghost_at_s and self.ghosts_left:
             self.ghosts_left -= 1
-            status, range_m = codes.VALID, 0.3
-        per_count = self.scene.case.profile.metres_per_count
-        new = int(odometer_m / per_count) - self.counts if per_count else 0
-        self.counts += new
-        inputs = round(time_s * 1000), status, round(range_m * 1000), new, new
-        self.duty = self.writer.step(*inputs, self.want, self.want)[0] / 100
-        return self.duty
+            readings = readings | {name: 0.25 + 0.005 * self.ghosts_left}
+        answer = self.controller.step(time_s, request=request, readings=readings, **more)
+        if (duties := answer.left + answer.right) and sum(request):
+            self.shares.append(duties / sum(request))
+            self.way = math.copysign(1, duties)
+        return answer
 
-    def _slack_m(self, time_s, odometer_m, speed_mps):
-        """Under the rule, for whatever is in the sensor's beam."""
-        case, scene_s = self.scene.case, time_s - cases.RUN_UP_S
-        if scene_s < 0:
-            self.origin_m = odometer_m
+    def _slack_m(self, number):
+        stage, cone = self.stage, self.cones[number]
+        facing_deg = stage.rangers[number].told.facing_deg
+        gap_m = cone.find(stage.room, *stage.body.rim(facing_deg))
+        source, then_s, then_m = self.before[number]
+        self.before[number] = cone.source, stage.time_s, gap_m
+        toward = math.cos(math.radians(facing_deg))
+        if gap_m is None or toward * self.way < 0:
             return math.inf
-        thing, gone_m = case.obstacle, odometer_m - self.origin_m
-        gap_m = thing.ahead_m(scene_s) - gone_m
-        beam_m = gap_m * math.tan(math.radians(cases.SENSOR_KINDS[case.sensor][1]))
-        if gap_m > 0 and thing.aside_m(scene_s) < min(beam_m, thing.cover_m):
-            away_mps = (thing.ahead_m(scene_s) - thing.ahead_m(scene_s - 0.001)) * 1000
-            return self.rule.slack_m(gap_m, speed_mps - away_mps)
-        return self.rule.slack_m((case.backdrop_m or math.inf) - gone_m, speed_mps)
-
-    def examples(self, folder, per):
-        self.writer.save(folder / "run.stoplog")
-        (source,) = load([folder / "run.stoplog"], Options()).sources
-        return source.examples[per], source.trace
+        closing_mps = stage.body.speed_mps * toward
+        if source is cone.source and stage.time_s > then_s:
+            closing_mps = (then_m - gap_m) / (stage.time_s - then_s)
+        return stage.rule.slack_m(gap_m, closing_mps)
 
 
-def scenes(seed, count, rule):
-    return map(Scene, cases.draw_cases(seed, count, rule, FAMILIES))
+def witnessed(case, log=None, ghost_at_s=math.inf, brakes_off_s=math.inf, **options):
+    witnesses = []
+    with ExitStack() as stack:
+
+        def make(stage):
+            controller = stack.enter_context(stopline(stage, log=log, **options))
+            witnesses.append(Witness(stage, controller, ghost_at_s, brakes_off_s))
+            return witnesses[0]
+
+        drive(case, make)
+    return witnesses[0]
 
 
-def reading_agreement(scenes, rule, folder):
-    """Counts of (true label, the log's label) over the scored readings of shadow runs."""
-    pairs = Counter()
-    for scene in scenes:
-        logged = Logged(scene, rule, shadow=True)
-        readings, _ = logged.examples(folder, "reading")
-        true = np.array(logged.needed)[readings.row]
-        pairs.update(zip(true.tolist(), readings.label.tolist(), strict=True))
-    return pairs
+def cases(seed, count, rule=KITS_RULE):
+    """Every family but the long wanders."""
+    return draw_cases(seed, count, rule, families_named([]))
 
 
-def encounter_agreement(scenes, rule, folder):
-    """The same for guarded runs, where each stop is run again with the brakes off.
+def _steps(witness, source, examples):
+    """Where each example lies in the witness's notes."""
+    late_s = witness.time_s[0] - source.trace.time_s[0] - 0.0011
+    return np.searchsorted(witness.time_s, examples.time_s + late_s)
+
+
+def reading_agreement(case, folder):
+    """Counts of (true label, the log's label) over the scored readings of a shadow run."""
+    witness = witnessed(case, log := folder / f"{case.family}-{case.seed}-s.stoplog", shadow=True)
+    (source,) = evaluate(log).sources
+    log.unlink()
+    readings = source.examples["reading"]
+    true = np.array(witness.needed)[_steps(witness, source, readings)]
+    return Counter(zip(true.tolist(), readings.label.tolist(), strict=True))
+
+
+def encounter_agreement(case, folder):
+    """The same for a guarded run, where each stop is run again with the brakes off.
 
     Clear driving is left out, as it would flatter the class of stops that were not needed.
     """
-    pairs = Counter()
-    for scene in scenes:
-        rng = random.Random(scene.case.seed)
-        quiet = scene.case.family in cases.MUST_NOT_BRAKE
-        ghost_at_s = cases.RUN_UP_S + rng.uniform(0.3, 1.5) if quiet else math.inf
-        logged = Logged(scene, rule, False, ghost_at_s)
-        encounters, _ = logged.examples(folder, "encounter")
-        found = encounters[encounters.label | encounters.predicted]
-        # The rerun must last until a leader, or the wall behind a pet, is reached.
-        more_s = 10 * (scene.case.family in cases.MUST_BRAKE)
-        longer = Scene(replace(scene.case, seconds=scene.case.seconds + more_s))
-        for step, label in zip(found.row.tolist(), found.label.tolist(), strict=True):
-            again = Logged(longer, rule, False, ghost_at_s, brakes_off_at=step)
-            pairs[any(again.needed[step:]), label] += 1
-        if not len(found) and sum(logged.needed) > 10:
-            pairs[True, False] += 1  # a needed stop of which the log shows nothing
+    ghost_at_s = random.Random(str(case)).uniform(1, 2.5) if case.kind == "clear" else math.inf
+    witness = witnessed(case, log := folder / f"{case.family}-{case.seed}-g.stoplog", ghost_at_s)
+    result = evaluate(log)
+    log.unlink()
+    (source,) = result.sources
+    encounters = source.examples["encounter"]
+    found = encounters[encounters.label | encounters.predicted]
+    pairs = Counter(unknown=sum(each.cause == "silent stop" for _, each in result.unknown))
+    for step, label in zip(_steps(witness, source, found), found.label.tolist(), strict=True):
+        again = witnessed(case, None, ghost_at_s, witness.time_s[step])
+        pairs[any(again.needed[step:]), label] += 1
+    if not (len(found) or result.unknown) and witness.drove_inside > 10:
+        pairs[True, False] += 1  # a needed stop of which the log shows nothing
     return pairs
-
-
-def trained_and_deployed(folder, seed, speed_mps, count):
-    """A sonar robot without encoders: `train` on 16 shadow runs, then `count` guarded ones."""
-    rule = Rule(0.2, 0.5)
-    case = next(
-        case
-        for case in cases.draw_cases(seed, 1000, rule, ("wall",))
-        if (case.sensor, case.profile.encoders) == ("hc-sr04", "none")
-        and abs(case.speed_mps - speed_mps) < 0.08
-    )
-
-    def drive(seeds, shadow, neuron):
-        paths = [folder / f"{each}.stoplog" for each in seeds]
-        for each, path in zip(seeds, paths, strict=True):
-            scene = Scene(replace(case, seed=7 * each))
-            Logged(scene, rule, shadow, neuron=neuron).writer.save(path)
-        return paths
-
-    model = fit(drive(range(16), True, SHIPPED), new_weights=True).model
-    return evaluate(drive(range(16, 16 + count), False, model.neuron)).views[0]
 
 
 def shares(pairs):
@@ -141,3 +131,69 @@ def shares(pairs):
         total = pairs[true, True] + pairs[true, False]
         result[name] = {"count": total, "agree": round(pairs[true, true] / max(total, 1), 4)}
     return result
+
+
+def without_a_bumper(seed, count):
+    """The families take turns, the wanders too."""
+    drawn = draw_cases(seed, 2 * count, KITS_RULE, list(FAMILIES))
+    return [case for case in drawn if not case.stage()[0].robot.build.config.bumper][:count]
+
+
+def what_happened(case, outcome):
+    """A wall is in range if something ahead answered every ping. A leader is no wall."""
+    if outcome.contact:
+        return "hit at rest" if outcome.contact.at_rest else "contact"
+    pings = [m for m in outcome.moments if m.readings and (m.answer.left or m.answer.right)]
+    answered = all(m.echoes and m.gap_m <= REACH_M for m in pings)
+    return "wall in range" if answered and case.family != "following" else "other"
+
+
+def gated(log):
+    """Whether the run fails the gate on its own account, and whether it is called safe.
+
+    A run with no needed stop would fail in any case, so that is not counted as failing.
+    """
+    result = evaluate(log)
+    try:
+        require_recall(result, 0.97)
+        fails = False
+    except NotMetError:
+        fails = bool(result.hits or doubts_about(result) or result.views[0].needed_trials)
+    return fails, verdict(result).outcome == "no miss"
+
+
+def gate_against_truth(case, folder):
+    outcome = record(case, log := folder / f"{case.family}-{case.seed}.stoplog")
+    fails, called_safe = gated(log)
+    log.unlink()
+    return what_happened(case, outcome), fails, called_safe
+
+
+def trained_and_deployed(folder, seed, count, new_weights):
+    """One robot of the suite: 20 shadow runs at a wall, then `count` guarded ones."""
+
+    def runs(numbers, **options):
+        paths = [folder / f"{number}.stoplog" for number in numbers]
+        for number, path in zip(numbers, paths, strict=True):
+            record(OneRobot("wall", seed, KITS_RULE, number), path, calibrated=True, **options)
+        return paths
+
+    try:
+        model = fit(runs(range(20), shadow=True), new_weights=new_weights).model
+    except StoplineError:
+        return Counter(refused=1)
+    (view,) = evaluate(runs(range(20, 20 + count), neuron=model.neuron)).views
+    tp, _, fn, _ = view.matrix
+    return Counter(robots=1, needed_stops=tp + fn, misses=fn, neuron_misses=view.neuron_misses)
+
+
+@dataclass(frozen=True)
+class OneRobot(Case):
+    """The case's robot, at another speed and distance on each outing."""
+
+    outing: int = 0
+
+    def stage(self):
+        rng = random.Random(f"{self}:{self.outing}")
+        stage = Stage(super().stage()[0].robot, self.rule, rng)
+        return stage, FAMILIES[self.family].scene(stage)

@@ -8,8 +8,8 @@ import pytest
 from stopline.codes import BUMPER, CLEAR, MARK_MISS, NEAR, NO_READING, VALID
 from stopline_host.errors import StoplineError
 from stopline_host.profile import Profile
-from stopline_host.report.export import write_csv
-from support.logs import RunWriter
+from stopline_host.report.export import read_runs, write_csv
+from stopline_host.runs import RunWriter
 
 
 def csv(header, *columns):
@@ -106,11 +106,12 @@ def test_a_printed_out_of_range_is_a_reading(read):
     assert table.status.tolist() == [VALID, CLEAR, VALID]
 
 
-def test_an_export_gives_back_the_runs_readings_and_no_others(read):
+def test_an_export_gives_back_the_runs_readings_and_no_others(read, tmp_path):
     writer = RunWriter(Profile())
     for step, status in enumerate([VALID, NO_READING, NO_READING, CLEAR, NO_READING, NEAR, VALID]):
         writer.step(20 * step, status, 900)
-    write_csv([writer.run()], text := io.StringIO())
+    writer.save(tmp_path / "1.stoplog")
+    write_csv(read_runs(tmp_path / "1.stoplog")[0], text := io.StringIO())
     assert read(text.getvalue()).status.tolist() == [VALID, CLEAR, NEAR, VALID]
 
 

@@ -1,12 +1,17 @@
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
 from stopline_host.commands import scoring
 from stopline_host.commands.asking import until_clear
 from stopline_host.commands.shared import AsJson
+
+if TYPE_CHECKING:
+    from stopline_host.evaluation.options import Options
+    from stopline_host.evaluation.views.compare import Comparison
+    from stopline_host.evaluation.views.result import Evaluation
 
 
 def evaluate(
@@ -24,35 +29,52 @@ def evaluate(
         Option(help="Default: encounter for guarded runs, reading for the rest."),
     ] = None,
     against: Annotated[
-        list[Path] | None, Option(metavar="PATH", help="Other runs or tables to compare with.")
+        list[Path] | None, Option(metavar="PATH", help="Earlier runs or tables to compare with.")
     ] = None,
     min_recall: Annotated[
-        float | None, Option(help="Exit with status 1 unless recall is at least this.")
+        float | None,
+        Option(help="Exit with status 1 on a hit, on a doubt, or if recall is under this."),
     ] = None,
+    confidence: Annotated[
+        float | None,
+        Option(help="Exit with status 1 unless that recall is shown at this confidence."),
+    ] = None,
+    every_view: Annotated[
+        bool, Option("--all", help="Print a matrix for each setting that the runs had.")
+    ] = False,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write an HTML page.")] = None,
     column: scoring.Columns = None,
     rate: scoring.Rate = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score runs or tables: the confusion matrix, how sure it is, and each mistake."""
-    from stopline_host.evaluation import evaluate, options
-    from stopline_host.evaluation.views import compare
-    from stopline_host.report import text
+    """Score runs or tables: did it hit or miss anything, how sure is that, and what next."""
+    from stopline_host.evaluation.counts import WANTED_RECALL
+    from stopline_host.evaluation.evaluate import evaluate, evaluate_against
+    from stopline_host.evaluation.options import check_share
+    from stopline_host.evaluation.views.gate import require_recall
+    from stopline_host.report.as_json import evaluation_json
+    from stopline_host.report.text import describe
 
-    options.check_share("--min-recall", min_recall, may_be_one=True)
+    check_share("--min-recall", min_recall, may_be_one=confidence is None)
+    check_share("--confidence", confidence)
     rule = {"margin_m": margin, "headway_s": headway}
     chosen = scoring.options(
         model, column, threshold=threshold, split=split, per=per, rate_hz=rate, **rule
     )
-    result, chosen = until_clear(lambda chosen: evaluate.evaluate(paths, chosen), chosen)
-    other = compare.compare(result, evaluate.evaluate(against, chosen)) if against else None
+
+    def scored(chosen: "Options") -> "tuple[Evaluation, Comparison | None]":
+        if against:
+            return evaluate_against(paths, against, chosen)
+        return evaluate(paths, chosen), None
+
+    (result, comparison), _ = until_clear(scored, chosen)
     if report:
         from stopline_host.report.html import write_report
 
-        write_report(report, result, other.sentences if other else [])
+        write_report(report, result, comparison)
     if as_json:
-        print(json.dumps(result.as_json() | ({"against": other.as_json()} if other else {})))
+        print(json.dumps(evaluation_json(result, comparison)))
     else:
-        print(text.describe(result, other) + (f"\n\nWrote {report}" if report else ""))
-    if min_recall:
-        compare.require_recall(result, min_recall, own_model=model is not None)
+        print(describe(result, comparison, every_view) + (f"\n\nWrote {report}" if report else ""))
+    if min_recall or confidence:
+        require_recall(result, min_recall or WANTED_RECALL, confidence, model is not None)

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,15 @@ def export(
     ] = None,
 ) -> None:
     """Write runs as CSV, one row for each step."""
-    from stopline_host.report.export import export_runs
+    from stopline_host.report.export import check_name, read_runs, save_csv, write_csv
 
-    export_runs(paths, out)
+    if out:
+        check_name(out)
+    runs, notes = read_runs(paths)  # all of them first, so that bad input leaves `out` as it was
+    for note in notes:
+        print(note, file=sys.stderr)
+    if out:
+        save_csv(runs, out)
+        print(f"Wrote {sum(len(run) for run, _ in runs)} steps to {out}")
+    else:
+        write_csv(runs, sys.stdout)

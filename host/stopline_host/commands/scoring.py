@@ -50,13 +50,14 @@ def fit_and_save(
 ) -> None:
     from stopline_host.evaluation.fit import fit
     from stopline_host.model import save_model
+    from stopline_host.report.as_json import fit_json
     from stopline_host.report.text import describe_fit
 
     result, _ = until_clear(lambda chosen: fit(paths, chosen, **how), chosen)
     kept = save_model(result.model, out)
     if as_json:
         files = {"model": str(out), "earlier_model": kept and str(kept)}
-        print(json.dumps(result.as_json() | files))
+        print(json.dumps(fit_json(result) | files))
     else:
         earlier = f" (the earlier one is now {kept})" if kept else ""
         print(describe_fit(result))

@@ -10,7 +10,7 @@ def train(
     paths: scoring.Paths,
     min_recall: Annotated[
         float | None,
-        Option(help="The recall to reach. Default: 0.97; 0.99 if hindsight gives the labels."),
+        Option(help="The recall to reach. Default: 0.97; 0.99 without labels or true distances."),
     ] = None,
     confidence: scoring.Confidence = None,
     out: scoring.Out = scoring.DEFAULT_OUT,

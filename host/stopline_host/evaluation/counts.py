@@ -45,6 +45,10 @@ class Matrix(NamedTuple):
         """The accuracy of a robot that never stops."""
         return _share(self.fp + self.tn, sum(self))
 
+    def with_measures(self) -> dict[str, float]:
+        shares = {"accuracy": self.accuracy, "precision": self.precision, "recall": self.recall}
+        return self._asdict() | shares
+
 
 class Errors(NamedTuple):
     mse: float

@@ -1,29 +1,57 @@
 """From runs and tables to an `Evaluation`."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from stopline_host.errors import StoplineError
-from stopline_host.evaluation.counts import Errors, regression
-from stopline_host.evaluation.inputs import load
+from stopline_host.evaluation.counts import Errors, Matrix, regression
+from stopline_host.evaluation.inputs import Inputs, Paths, load
 from stopline_host.evaluation.options import Options, Per, Split
-from stopline_host.evaluation.source import Source
+from stopline_host.evaluation.source import Setting, Source
 from stopline_host.evaluation.training.split import split, unseen_by
-from stopline_host.evaluation.views.examples import CAUSES, IMPACTS, Examples
-from stopline_host.evaluation.views.results import Evaluation, View
+from stopline_host.evaluation.views.compare import Comparison, compare
+from stopline_host.evaluation.views.examples import Examples
+from stopline_host.evaluation.views.result import Evaluation
+from stopline_host.evaluation.views.view import View, shared
 from stopline_host.wording import count
 
-__all__ = ["Options", "evaluate"]
-T = TypeVar("T")
+__all__ = ["Options", "evaluate", "evaluate_against"]
 
 
-def evaluate(paths: Sequence[Path], options: Options = Options()) -> Evaluation:  # noqa: B008
-    sources, notes, unreadable = load(paths, options)
+def evaluate(paths: Paths, options: Options = Options()) -> Evaluation:  # noqa: B008
+    return _evaluated(load(paths, options), options)
+
+
+def evaluate_against(
+    paths: Paths,
+    against: Paths,
+    options: Options = Options(),  # noqa: B008
+) -> tuple[Evaluation, Comparison]:
+    """A later `pull` fetches the earlier runs again, so a run in both sets counts in one."""
+    first, other = load(paths, options), load(against, options)
+    if newer := _without(first, other, "the --against set"):
+        first = newer
+    elif older := _without(other, first, "the first set"):
+        other = older
+    else:
+        raise StoplineError("--against has the very same runs; give it those of another drive")
+    result = _evaluated(first, options)
+    return result, compare(result, _evaluated(other, options))
+
+
+def _without(inputs: Inputs, others: Inputs, where: str) -> Inputs | None:
+    theirs = {source.origin.run_id for source in others.sources if source.origin}
+    kept = [s for s in inputs.sources if not (s.origin and s.origin.run_id in theirs)]
+    notes = inputs.notes
+    if both := len(inputs.sources) - len(kept):
+        notes = [*notes, f"Both sets hold {count(both, 'run')}, counted in {where} only."]
+    return inputs._replace(sources=kept, notes=notes) if kept else None
+
+
+def _evaluated(inputs: Inputs, options: Options) -> Evaluation:
+    sources, notes, unreadable = inputs
     known = [unseen_by(options.model.fitted_on if options.model else [], s) for s in sources]
     if any(known):
         # For this model, TEST is exactly what it has not seen.
@@ -32,104 +60,66 @@ def evaluate(paths: Sequence[Path], options: Options = Options()) -> Evaluation:
     else:
         sources = split(sources)
 
-    families: dict[tuple[Per, bool], list[Source]] = {}
-    for source in sorted(sources, key=lambda source: source.kind != "guarded run"):
-        guarded = source.kind == "guarded run"
-        per = options.per or source.per
-        if per not in source.examples:
-            raise StoplineError(
-                f"{source.name} has no timed distances, so no encounters; use --per reading"
-            )
-        families.setdefault((per, guarded), []).append(source)
-
     views = []
-    for (per, guarded), family in families.items():
-        view = _view(family, per, options, any(known), notes)
+    for family in _families(sources, options.per):
+        view = _view(family, options.per or family[0].per, options, any(known), notes)
         views += [view] * (len(view.examples) > 0 or view.split == "all")
-        if guarded and per == "reading":
-            notes.append(
-                "A guarded robot stops before the rule's line, so per reading its good stops "
-                "count as false alarms; use --per encounter, or `stopline deploy --shadow`."
-            )
     if not views:
         raise StoplineError(
             f"nothing here falls in the {str(options.split).upper()} part; record more runs"
         )
-    impact = [CAUSES.index(cause) for cause in IMPACTS]
-    encounters = [source.examples["encounter"] for source in sources if source.trace]
-    traces = [source.trace for source in sources if source.trace]
-    return Evaluation(
-        views=views,
-        traces=traces,
-        incomplete=unreadable + sum(trace.incomplete for trace in traces),
-        skipped=sum(source.skipped for source in sources),
-        regression=_regression(sources),
-        notes=notes,
-        impacts=sum(int((np.isin(e.cause, impact) & e.label).sum()) for e in encounters),
-    )
+    if views[0].sources[0].setting.guarded and views[0].per == "reading":
+        notes.append(
+            "A guarded robot stops before the rule's line, so per reading its good stops "
+            "count as false alarms; use --per encounter, or `stopline deploy --shadow`."
+        )
+    return Evaluation(views, sources, _regression(sources), notes, unreadable)
+
+
+def _families(sources: list[Source], per: Per | None) -> list[list[Source]]:
+    """The sources that share a setting. The one that the robots have now comes first."""
+    families: dict[Setting, list[Source]] = {}
+    for source in sources:
+        if per and per not in source.examples:
+            raise StoplineError(
+                f"{source.name} has no timed distances, so no encounters; use --per reading"
+            )
+        families.setdefault(source.setting, []).append(source)
+    robots = Counter({s.origin.board: s.setting for s in sources if s.origin}.values())
+    last = {source.setting: number for number, source in enumerate(sources)}
+    # Guarded runs show what the robot really did, but say little per reading.
+    order = sorted(families, key=lambda s: (s.guarded != (per == "reading"), robots[s], last[s]))
+    return [families[setting] for setting in reversed(order)]
 
 
 def _view(
     sources: list[Source], per: Per, options: Options, known: bool, notes: list[str]
 ) -> View:
-    whole = view_of(sources, per)
+    whole = View.of(sources, per)
     test = whole.everything.test
     if not known:
         part = options.split or "all"
         # A table that names its own TRAIN rows is taken at its word, unless a model knows better.
         declared = any(s.has_split and not s.examples[per].test.all() for s in sources)
         tainted = not options.model and part != "test" and (declared or part == "train")
-        if tainted and part == "all":
-            notes.append("TRAIN rows are included; --split test leaves them out.")
     else:
         part = options.split or ("test" if test.any() and not test.all() else "all")
         tainted = part != "test" and not test.all()
         if part == "test" and not test.all():
             left_out = count(int((~test).sum()), per)
             notes.append(f"Left out {left_out} that the model was fitted on.")
-    return _part(whole, sources, part, tainted)
-
-
-def _part(whole: View, sources: list[Source], part: Split, tainted: bool) -> View:
     view = replace(whole.part(part), includes_training=tainted)
     if not any(source.recorded for source in sources):
         return view
-    recorded = Examples.join([(s.recorded or s.examples)[view.per] for s in sources])
-    return replace(view, recorded=replace(view, everything=recorded).part(part).matrix)
+    if not shared(s.trace and (s.trace.neuron, s.trace.rule) for s in sources):
+        notes.append("These inputs had different settings. The what-if gives them all the same.")
+        return view
+    return replace(view, recorded=_as_recorded(view, part))
 
 
-def view_of(sources: list[Source], per: Per) -> View:
-    """All the examples of these sources."""
-    examples = Examples.join(
-        [
-            replace(s.examples[per], source=np.broadcast_to(i, len(s.examples[per])))
-            for i, s in enumerate(sources)
-        ]
-    )
-    kinds = Counter(source.kind for source in sources)
-    plain = "prediction table" in kinds
-    yes_or_no = plain and np.isin(examples.probability, (0, 1)).all()
-    subject = " and ".join(count(n, kind) for kind, n in kinds.items())
-    return View(
-        per=per,
-        subject=sources[0].name if len(sources) == 1 and "run" not in subject else subject,
-        names=[source.name for source in sources],
-        neuron=None if plain else _shared(source.neuron for source in sources),
-        threshold=None if yes_or_no else _shared(source.neuron.threshold for source in sources),
-        rule=None if plain else _shared(source.rule for source in sources),
-        label_source=", ".join(dict.fromkeys(n for s in sources for n in s.label_sources)),
-        seen_only=any(source.seen_only for source in sources),
-        split="all",
-        includes_training=False,
-        examples=examples,
-        everything=examples,
-        recorded=None,
-    )
-
-
-def _shared(values: Iterable[T]) -> T | None:
-    distinct = set(values)
-    return distinct.pop() if len(distinct) == 1 else None
+def _as_recorded(view: View, part: Split) -> Matrix:
+    recorded = Examples.join([(s.recorded or s.examples)[view.per] for s in view.sources])
+    return replace(view, everything=recorded).part(part).matrix
 
 
 def _regression(sources: list[Source]) -> dict[str, dict[str, Errors]]:

@@ -1,4 +1,4 @@
-"""Turns each input, a run or a table, into labelled examples."""
+"""Finds the runs and tables among the paths given, and counts each of them once."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,23 +6,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from stopline.log.recorder import SYNC
 from stopline.log.store import SUFFIX
 from stopline_host.errors import StoplineError
-from stopline_host.evaluation.copies import (
-    Signature,
-    run_signature,
-)
+from stopline_host.evaluation.copies import Signature, run_signature
 from stopline_host.evaluation.from_table import distinct_tables, from_table
 from stopline_host.evaluation.options import Options
 from stopline_host.evaluation.source import Source
-from stopline_host.evaluation.timed import score
-from stopline_host.evaluation.trace import trace_run
 from stopline_host.evaluation.truth import labels
 from stopline_host.tables import SUFFIXES
 
 if TYPE_CHECKING:
     from stopline_host.runs import Run
     from stopline_host.runs.reader import Log
+
+Paths = str | Path | Sequence[str | Path]
 
 
 class Inputs(NamedTuple):
@@ -31,28 +29,33 @@ class Inputs(NamedTuple):
     unreadable: int  # logs of which nothing is left
 
 
-def load(paths: Sequence[Path], options: Options) -> Inputs:
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
+
+
+def load(paths: Paths, options: Options) -> Inputs:
     notes: list[str] = []
-    files = {file.resolve(): file for path in paths for file in _files(Path(path), notes)}
+    named = as_paths(paths)
+    files = {file.resolve(): file for path in named for file in _files_at(path, notes)}
     repeated = len({file.name for file in files.values()}) < len(files)
     names = {file: str(file) if repeated else file.name for file in files.values()}
-    logs = [file for file in names if file.suffix.lower() == SUFFIX]
-    tables = [file for file in names if file.suffix.lower() != SUFFIX]
+    tables = {file: name for file, name in names.items() if not is_log(file)}
+    logs = [file for file in names if file not in tables]
 
     lost: list[str] = []
     exports: dict[Signature, str] = {}
     found: list[tuple[list[Path], Source]] = []  # with the files that hold its data
-    for copies, run, parts in _runs(logs, set(map(Path, paths)), lost) if logs else ():
+    for copies, run, parts in distinct_runs(logs, set(named), lost) if logs else ():
+        from stopline_host.evaluation.from_run import from_run  # tables alone start faster
+
         name = names[copies[0]]
         if len(run):
-            found.append((copies, _from_run(copies, replace(run, name=name), options)))
+            found.append((copies, from_run(copies, replace(run, name=name), options)))
             if tables:
                 exports |= {run_signature(part): name for part in parts}
         else:
             lost.append(f"{name} ends before its first step; record that drive again.")
-    for copies, table in distinct_tables(
-        {file: names[file] for file in tables}, exports, options, notes
-    ):
+    for copies, table in distinct_tables(tables, exports, options, notes):
         found.append((copies, from_table(copies, table, options)))
     if not found:
         raise StoplineError(lost[0] if lost else "there is no input; give a run or a table")
@@ -72,7 +75,7 @@ def load(paths: Sequence[Path], options: Options) -> Inputs:
     return Inputs(sources, notes, len(lost))
 
 
-def _runs(
+def distinct_runs(
     files: list[Path], named: set[Path], lost: list[str]
 ) -> Iterator[tuple[list[Path], "Run", Iterator["Run"]]]:
     """Each run's files, all the steps in them, and what each file holds alone."""
@@ -99,7 +102,7 @@ def _runs(
             yield list(logs), run, alone
 
 
-def _files(path: Path, notes: list[str]) -> list[Path]:
+def _files_at(path: Path, notes: list[str]) -> list[Path]:
     if not path.exists():
         raise StoplineError(
             f"there is no file or folder {str(path)!r}; "
@@ -107,16 +110,13 @@ def _files(path: Path, notes: list[str]) -> list[Path]:
         )
     if not path.is_dir():
         return [path]
-    inside = sorted(
-        file
-        for file in path.rglob("*")
-        if file.is_file() and not any(part[0] == "." for part in file.relative_to(path).parts)
-    )
-    runs = [file for file in inside if file.suffix.lower() == SUFFIX]
+    inside = files_in(path)
+    runs = [file for file in inside if is_log(file)]
     tables = [
         file
         for file in inside
-        if file.suffix.lower() in SUFFIXES and not file.name.endswith(labels.SUFFIXES)
+        if file.suffix.lower() in SUFFIXES
+        and not (file.name.endswith(labels.SUFFIXES) or is_log(file))
     ]
     if not runs + tables:
         raise StoplineError(f"{path} holds no runs or tables; fetch runs with `stopline pull`")
@@ -125,8 +125,18 @@ def _files(path: Path, notes: list[str]) -> list[Path]:
     return runs or tables
 
 
-def _from_run(copies: list[Path], run: "Run", options: Options) -> Source:
-    neuron, rule = options.neuron(run.neuron), options.rule(run.rule)
-    has_bumper = bool(run.settings.get("wiring", {}).get("bumper"))
-    source = score(copies, trace_run(run), neuron, rule, has_bumper=has_bumper)
-    return replace(source, notes=run.notes() + source.notes)
+def files_in(folder: Path) -> list[Path]:
+    """At any depth, but not the hidden ones."""
+    return sorted(
+        file
+        for file in folder.rglob("*")
+        if file.is_file() and not any(part[0] == "." for part in file.relative_to(folder).parts)
+    )
+
+
+def is_log(file: Path) -> bool:
+    """By its name or, since mail and learning platforms rename files, by its first bytes."""
+    if file.suffix.lower() == SUFFIX or not file.is_file():  # a pipe can be read only once
+        return file.suffix.lower() == SUFFIX
+    with file.open("rb") as opened:
+        return opened.read(len(SYNC)) == SYNC

@@ -10,10 +10,10 @@ from stopline import codes
 from stopline_host.evaluation.counts import Floats, stop_probability
 from stopline_host.evaluation.from_table_trace import limit_notes
 from stopline_host.evaluation.options import Per
-from stopline_host.evaluation.source import Kind, Pairs, Source
+from stopline_host.evaluation.source import Findings, Kind, Pairs, Source
 from stopline_host.evaluation.trace import Trace, is_for_obstacle
 from stopline_host.evaluation.truth import labels
-from stopline_host.evaluation.truth.ahead import find_truth, judge
+from stopline_host.evaluation.truth.judged import SMOOTHED, Truth, find_truth, judge
 from stopline_host.evaluation.views.encounters import Scorer
 from stopline_host.evaluation.views.examples import Examples
 from stopline_host.neuron import Neuron, Rule
@@ -29,45 +29,19 @@ _KINDS: dict[str, Kind] = {
 
 
 def score(
-    copies: Sequence[Path],
-    trace: Trace,
-    neuron: Neuron,
-    rule: Rule,
-    table: "Table | None" = None,
-    has_bumper: bool = False,
+    copies: Sequence[Path], trace: Trace, neuron: Neuron, rule: Rule, table: "Table | None" = None
 ) -> Source:
     given, true_m, true_mps = (
         (table.label, table.true_distance_m, table.true_speed_mps) if table else (None,) * 3
     )
-    corrections = labels.corrections(copies, trace)
-    truth = find_truth(trace, true_m, true_mps)
-    guard = is_for_obstacle(trace.reason) & (trace.reason != codes.REASONS.index("neuron"))
-    guard &= trace.kind != "recording"
-
-    def both_views(neuron: Neuron, rule: Rule) -> dict[Per, Examples]:
-        judged = judge(trace, truth, rule, corrections, given)
-        probability = _probability(trace, neuron, rule)
-        readings = Examples.of(
-            judged.label,
-            predicted=probability >= neuron.threshold,
-            probability=probability,
-            guard=guard,
-            distance_m=trace.gap_m,
-            closing_mps=trace.closing_mps,
-            time_s=trace.time_s,
-            row=trace.row,
-            group=judged.group,
-            test=trace.test,
-        )
-        scorer = Scorer(trace, truth, judged, neuron, rule, probability)
-        return {"reading": readings[judged.scored], "encounter": scorer.examples(corrections)}
-
+    truth = find_truth(trace, labels.corrections(copies, trace), given, true_m, true_mps)
+    examples, findings = _both_views(trace, truth, neuron, rule)
     used = {
-        "your labels": bool(corrections),
+        "your labels": bool(truth.corrections),
         "the table": given is not None,
-        "the bumper": has_bumper or "bump" in truth.impacts.values(),
+        "the bumper": trace.has_bumper or "bump" in truth.impacts.values(),
         "the true distance": given is None and true_m is not None,
-        "hindsight": given is None and (true_m is None or bool(np.isnan(true_m).any())),
+        SMOOTHED: given is None and (true_m is None or bool(np.isnan(true_m).any())),
     }
     label_sources = [name for name, is_used in used.items() if is_used]
     what_if = (neuron, rule) != (trace.neuron, trace.rule)
@@ -77,14 +51,46 @@ def score(
         neuron=neuron,
         rule=rule,
         values=trace.range_m[trace.status == codes.VALID],
-        examples=both_views(neuron, rule),
+        examples=examples,
         label_sources=label_sources,
-        seen_only=label_sources == ["hindsight"],
-        recorded=both_views(trace.neuron, trace.rule) if what_if else None,
+        seen_only=label_sources == [SMOOTHED],
+        recorded=_both_views(trace, truth, trace.neuron, trace.rule)[0] if what_if else None,
         trace=trace,
+        findings=findings,
         pairs=_pairs(trace, table) if table else {},
-        notes=limit_notes(trace, truth.closing_mps) if table else [],
+        notes=limit_notes(trace, findings.true_mps) if table else [],
     )
+
+
+def _both_views(
+    trace: Trace, truth: Truth, neuron: Neuron, rule: Rule
+) -> tuple[dict[Per, Examples], Findings]:
+    judged = judge(trace, truth, rule)
+    probability = _probability(trace, neuron, rule)
+    guard = is_for_obstacle(trace.reason) & (trace.reason != codes.REASONS.index("neuron"))
+    readings = Examples.of(
+        judged.label,
+        predicted=probability >= neuron.threshold,
+        probability=probability,
+        guard=guard & (trace.kind != "recording"),
+        distance_m=trace.gap_m,
+        closing_mps=trace.closing_mps,
+        time_s=trace.time_s,
+        row=trace.row,
+        step=np.arange(probability.size, dtype=np.int32),
+        group=judged.group,
+        test=trace.test,
+    )
+    encounters = Scorer(trace, truth, judged, neuron, rule, probability).encounters()
+    findings = Findings(
+        true_m=judged.distance_m,
+        true_mps=judged.closing_mps,
+        impacts=encounters.impacts,
+        unknown=sorted(judged.unknown + encounters.unknown, key=lambda each: each.start_s),
+        stopped_at_m=encounters.stopped_at_m,
+        left_out={"reading": judged.left_out, "encounter": encounters.left_out},
+    )
+    return {"reading": readings[judged.scored], "encounter": encounters.examples}, findings
 
 
 def _probability(trace: Trace, neuron: Neuron, rule: Rule) -> Floats:

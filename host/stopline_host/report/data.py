@@ -10,14 +10,14 @@ from stopline_host.evaluation.counts import (
     THRESHOLDS,
     Floats,
     Indices,
-    highest_threshold,
     sweep,
 )
 from stopline_host.evaluation.intervals import proportion_interval
 from stopline_host.evaluation.options import Split
 from stopline_host.evaluation.trace import Trace
+from stopline_host.evaluation.training.threshold import as_tune_would
 from stopline_host.evaluation.views.examples import CAUSES, Examples
-from stopline_host.evaluation.views.results import View, measures
+from stopline_host.evaluation.views.view import View
 
 MARKS = 600  # examples drawn, besides the worst
 WORST = 40  # of each class in each part
@@ -32,14 +32,14 @@ def view_data(view: View) -> dict[str, Any]:
     # The threshold that was evaluated has its own place, with the decisions really made.
     grid = sorted({*THRESHOLDS, view.threshold or THRESHOLDS[0]}) if graded else []
     thresholds: list[Any] = grid if view.threshold else [None, *grid]
-    chosen_on = view.part("train" if is_split else view.split).examples
+    choice = as_tune_would(view)
     return {
         "thresholds": thresholds,
         "evaluated": thresholds.index(view.threshold),
         "split": view.split,
         "parts": {split: _scores(view.part(split), thresholds) for split in splits},
-        "chosenOn": "TRAIN" if is_split else "these examples, which is no test of it",
-        "safest": highest_threshold(sweep(chosen_on.label, chosen_on.probability)),
+        "safest": None if isinstance(choice, str) else choice.threshold,
+        "whySafest": choice if isinstance(choice, str) else choice.why,
         "rule": view.rule and [view.rule.margin_m, view.rule.headway_s],
         "lines": [
             replace(view.neuron, threshold=threshold).stop_line(view.rule)
@@ -60,7 +60,7 @@ def _scores(view: View, thresholds: list[Any]) -> list[dict[str, Any]]:
         matrix = view.matrix if threshold == view.threshold else matrices[threshold]
         beyond = int(np.count_nonzero(examples.extrapolated_above < (threshold or 0)))
         scores.append(
-            measures(matrix)
+            matrix.with_measures()
             | {"baseline": matrix.baseline, "extrapolated": beyond}
             | {"interval": interval(matrix.recall)}
         )

@@ -1,58 +1,150 @@
 """Results in plain words, for a terminal."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from stopline_host.evaluation.counts import WANTED_RECALL, Matrix
-from stopline_host.evaluation.truth.ahead import CLEAR_SPAN_S
+from stopline_host.evaluation.counts import Matrix
+from stopline_host.evaluation.truth.judged import CLEAR_SPAN_S
 from stopline_host.evaluation.views.compare import Comparison
-from stopline_host.evaluation.views.results import LISTED, Evaluation, View
+from stopline_host.evaluation.views.episodes import Episode, Episodes
+from stopline_host.evaluation.views.result import Evaluation
+from stopline_host.evaluation.views.tally import Tally
+from stopline_host.evaluation.views.verdict import (
+    counts_in_words,
+    doubts_about,
+    unknown_in_words,
+    verdict,
+    what_would_settle,
+)
+from stopline_host.evaluation.views.view import View
 from stopline_host.wording import count
 
 if TYPE_CHECKING:
     from stopline_host.evaluation.fit import Fit
 
-_SHOWN = {True: 10, False: 5}  # misses, false alarms
+_SHOWN = 8  # of each list
 
 
-def describe(result: Evaluation, comparison: Comparison | None = None) -> str:
-    blocks = [[result.verdict], *(_view(view, "as recorded") for view in result.views)]
+def describe(
+    result: Evaluation, comparison: Comparison | None = None, every_view: bool = False
+) -> str:
+    said = verdict(result)
+    blocks = [[said.happened, f"How sure: {said.how_sure}", f"Next: {said.next_step}"]]
+    blocks.append([whose(result)] if result.origins else [])
+    shown = result.views if every_view else result.views[:1]
+    blocks += [_view(view, "as recorded") for view in shown]
+    if hidden := result.views[len(shown) :]:
+        blocks.append([kept_apart(hidden)])
+    if len(result.tallies) > 1:
+        rows = tally_rows(result.tallies, [tally.robot or "" for tally in result.tallies])
+        blocks.append(["Each robot and setting, per encounter:", *_table(rows, left=2)])
     if comparison:
-        sides = {"first": comparison.view.matrix, "against": comparison.other.matrix}
-        title, *more = comparison.sentences
-        blocks.append([title, *_sides(sides), *more])
-    return _joined([*blocks, _stops(result), _regression(result), result.notes])
+        rows = tally_rows(comparison.tallies, ["against", "first"])
+        title = f"Before and after, per {comparison.view.per}:"
+        blocks.append([title, *_table(rows, left=2), *compared(comparison)])
+    return _joined([*blocks, _harm(result), _stops(result), _regression(result), result.notes])
 
 
 def describe_fit(fit: "Fit") -> str:
-    from stopline_host.evaluation.fit import ENOUGH_APPROACHES, ENOUGH_ROWS
-
     neuron, train = fit.model.neuron, fit.train.matrix
-    promise = f"guarantees recall {fit.min_recall:g} at confidence {fit.confidence}"
-    promise = promise if fit.confidence else f"reaches recall {fit.min_recall:g} on TRAIN"
     at_rest_m, slope_s = neuron.stop_line(fit.model.rule)
-    head = [
-        f"Threshold {neuron.threshold:g} is the highest that {promise}.",
-        f"On TEST: {fit.test.verdict}"
-        if len(fit.test.examples)
-        else "There is too little for a TEST.",
+    head = [fit.choice.why]
+    if wanted := fit.choice.stops_wanted:
+        more = f"Label about {wanted * 3 // 2} rows that need a stop"
+        if all(source.trace for source in fit.train.sources):
+            more = f"Record about {2 * wanted} approaches in shadow mode"
+        head.append(f"{more}, and do this again.")
+    head.append(
         f"It stops at {at_rest_m:.2f} m + {slope_s:.2f} s x closing speed. "
-        f"TRAIN: recall {train.recall:.3f}, precision {train.precision:.3f}.",
+        f"TRAIN: recall {train.recall:.3f}, precision {train.precision:.3f}."
+    )
+    if not len(fit.test.examples):
+        return _joined([[*head, "There is too little for a TEST."], fit.notes])
+    head.append(f"On TEST: {counts_in_words(fit.test)}")
+    return _joined([head, _view(fit.test, "before"), fit.notes])
+
+
+def matrix_lines(matrix: Matrix) -> list[str]:
+    """As the lesson draws it: a row for what was said, and a column for the truth."""
+    tp, fp, fn, tn = matrix
+    misses = f"{fn:,} miss{'es' * (fn != 1)}"
+    rows = [
+        ["", "truth: stop", "truth: go"],
+        ["said stop", f"{count(tp, 'right stop')} (TP)", f"{count(fp, 'false alarm')} (FP)"],
+        ["said go", f"{misses} (FN)", f"{tn:,} right pass{'es' * (tn != 1)} (TN)"],
     ]
-    trials = round(fit.train.needed_trials)
-    rests = f"This rests on only {count(trials, 'needed stop')}."
-    more = f"Record about {2 * ENOUGH_APPROACHES} approaches in shadow mode"
-    if fit.stops_wanted == ENOUGH_ROWS:
-        more = f"Label about {ENOUGH_ROWS * 3 // 2} independent rows that need a stop"
-    if fit.stops_wanted:
-        start = "default" if fit.new_weights else "untuned"
-        head[0] = (
-            f"{rests} It takes {fit.stops_wanted} to show that braking later is safe, so the "
-            f"model stops no later than the {start} neuron. {more}, and do this again."
+    return _table(rows, left=1)
+
+
+def whose(result: Evaluation) -> str:
+    """The robot, its kit and the date. The result must hold a run."""
+    robots = list(dict.fromkeys(origin.robot for origin in result.origins))
+    kits = dict.fromkeys(origin.kit for origin in result.origins if origin.kit)
+    days = sorted({origin.date for origin in result.origins})
+    parts = [f"Robot {robots[0]}" if len(robots) == 1 else count(len(robots), "robot")]
+    parts += [f"kit {' and '.join(kits)}"] * bool(kits)
+    return ", ".join([*parts, " to ".join(dict.fromkeys((days[0], days[-1])))])
+
+
+def kept_apart(views: list[View]) -> str:
+    subjects = "; ".join(
+        view.subject + (f" at threshold {view.threshold:g}" if view.threshold else "")
+        for view in views[:_SHOWN]
+    )
+    return (
+        f"Other settings are kept apart from this matrix: {subjects}"
+        f"{' and more' * (len(views) > _SHOWN)}. --all shows a matrix for each."
+    )
+
+
+def tally_rows(tallies: Sequence[Tally], names: Sequence[str]) -> list[list[str]]:
+    """With the headings first."""
+    rows = [
+        ["", "setting", "needed stops", "misses", "false alarms", "hits", "unknown", "stopped at"]
+    ]
+    for name, tally in zip(names, tallies, strict=True):
+        tp, fp, fn, _ = tally.matrix
+        gap = (
+            f"{tally.usual_gap_m:.2f} m (least {tally.least_gap_m:.2f})"
+            if tally.stopped_at_m
+            else "-"
         )
-    elif trials < ENOUGH_APPROACHES:
-        head.insert(0, f"{rests} {more}, and do this again before relying on it.")
-    return _joined([head, _view(fit.test, "before") if len(fit.test.examples) else [], fit.notes])
+        counts = (f"{number:,}" for number in (tp + fn, fn, fp, tally.hits))
+        rows.append([name, tally.setting, *counts, f"{tally.unknown_s:.0f} s", gap])
+    return rows
+
+
+def compared(comparison: Comparison) -> list[str]:
+    other = comparison.whole
+    apart = [f"In the other set: {kept_apart(other.views[1:])}"] * (len(other.views) > 1)
+    said = verdict(other)
+    harm = [f"The other set: {said.happened} {said.how_sure}"] * (
+        bool(other.hits) or bool(doubts_about(other))
+    )
+    return [comparison.verdict, *harm, *apart, *other.notes]
+
+
+def episode_words(each: Episode) -> str:
+    """What the sensor read, what the controller believed, and what was true."""
+    believed, chance = _thing(each.distance_m, each.closing_mps), f"p = {each.probability:.3f}"
+    if each.sensor is None:
+        return chance if each.distance_m is None else f"{believed}, {chance}"
+    read = "nothing" if each.read_m is None else f"{each.read_m:.2f} m"
+    parts = [
+        f"{each.sensor} sensor read {read}",
+        f"believed {believed}, {chance}",
+        f"truth {_thing(each.true_m, each.true_mps)}",
+    ]
+    remarks = [each.cause] if each.cause else []
+    remarks += ["a guard braked"] * each.guard_braked + ["an estimate"] * each.extrapolated
+    return "; ".join(parts + remarks)
+
+
+def _thing(distance_m: float | None, closing_mps: float | None) -> str:
+    if distance_m is None or closing_mps is None:
+        return "nothing there"
+    return f"{distance_m:.2f} m at {closing_mps:.2f} m/s"
 
 
 def _joined(blocks: list[list[str]]) -> str:
@@ -63,119 +155,114 @@ def _joined(blocks: list[list[str]]) -> str:
     return "\n\n".join("\n".join(map(plain, block)) for block in blocks if block)
 
 
+def _table(rows: list[list[str]], left: int) -> list[str]:
+    """The first `left` columns are set to the left, and the rest to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "".join(
+            "  " + (cell.ljust(width) if number < left else cell.rjust(width))
+            for number, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        for row in rows
+    ]
+
+
 def _view(view: View, recorded_name: str) -> list[str]:
     matrix = view.matrix
-    tp, fp, fn, tn = (
-        f"{n:,} {name}" for n, name in zip(matrix, ("TP", "FP", "FN", "TN"), strict=True)
-    )
     setting = [f"threshold {view.threshold:g}"] if view.threshold else []
     if view.rule:
         setting.append(f"margin {view.rule.margin_m:g} m, headway {view.rule.headway_s:g} s")
+    precision = (
+        _interval(view.precision_interval) if matrix.tp + matrix.fp else "it never said stop"
+    )
+    recall = _interval(view.recall_interval) if matrix.tp + matrix.fn else "no stop was needed"
     lines = [
         view.title + (f" ({', '.join(setting)})" if setting else ""),
-        f"  {'':12}{'stopped' if view.per == 'encounter' else 'said stop':>14}{'did not':>14}",
-        f"  {'stop needed':12}{tp:>14}{fn:>14}",
-        f"  {'not needed':12}{fp:>14}{tn:>14}",
+        *matrix_lines(matrix),
         f"  accuracy   {matrix.accuracy:.3f}  (never stopping: {matrix.baseline:.3f})",
-        f"  precision  {matrix.precision:.3f}  "
-        + (
-            _interval(view.precision_interval) if matrix.tp + matrix.fp else "(it never said stop)"
-        ),
-        f"  recall     {matrix.recall:.3f}  "
-        + (_interval(view.recall_interval) if matrix.tp + matrix.fn else "(no stop was needed)"),
-        f"  Labels: {view.label_source}." + f" This is {view.recall_name}." * view.seen_only,
+        f"  precision  {matrix.precision:.3f}  ({precision})",
+        f"  recall     {matrix.recall:.3f}  ({recall})",
+        f"  The truth comes from {view.label_source}.",
     ]
     if view.per == "encounter":
-        lines.append(f"  A true negative is {CLEAR_SPAN_S:g} s of clear driving.")
+        lines.append(f"  A right pass is {CLEAR_SPAN_S:g} s of clear driving.")
+    if left_out := view.left_out:
+        causes = (f"{count(number, view.per)} {why}" for why, number in left_out.items())
+        lines.append(f"  Left out: {'; '.join(causes)}.")
     if view.saved_by_guard:
         lines.append(
             f"  The neuron alone missed {view.neuron_misses:,}; "
             f"a guard braked for {view.saved_by_guard:,} of those."
         )
-    # More data is the advice only while the wanted recall is neither shown nor ruled out.
-    if view.recall_interval[1] >= WANTED_RECALL and (more := view.more_stops_needed()):
-        lines.append(
-            f"  Independent needed stops: {view.needed_trials:,.0f}. "
-            f"Showing recall {WANTED_RECALL} takes {more:,} more without a miss."
-        )
     if view.recorded:
-        lines += _sides({recorded_name: view.recorded, "now": matrix})
-    if extrapolated := int(view.examples.extrapolated.sum()):
-        lines.append(
-            f"  Extrapolated beyond a recorded brake: {count(extrapolated, 'encounter')}."
-        )
-    return lines + _mistakes(view, needed=True) + _mistakes(view, needed=False)
-
-
-def _mistakes(view: View, needed: bool) -> list[str]:
-    """Wrong readings that follow each other share a line, which describes the first."""
-    rows: list[list[dict[str, Any]]] = []
-    for each in view.mistakes(needed):
-        last = rows[-1][-1] if rows and view.per == "reading" else None
-        timed = last and last["source"] == each["source"] and each["time_s"] is not None
-        if last and timed and each["time_s"] - last["time_s"] < 0.3:
-            rows[-1].append(each)
-        else:
-            rows.append([each])
-    title, total = ("Miss", view.matrix.fn) if needed else ("False alarm", view.matrix.fp)
-    shown = rows[: _SHOWN[needed]]
-    lines = [
-        f"  {title}: {_mistake(first, len(view.names) > 1)}"
-        + f" (and the next {count(len(rest), 'reading')})" * bool(rest)
-        for first, *rest in shown
-    ]
-    if more := total - sum(map(len, shown)):
-        lines.append(f"    and {more:,} more (--json lists up to {LISTED:,})")
-    return lines
+        lines += _side_by_side({recorded_name: view.recorded, "now": matrix})
+    named = len(view.sources) > 1
+    lines += _episodes("Miss", view.misses, named)
+    return lines + _episodes("False alarm", view.false_alarms, named)
 
 
 def _interval(bounds: tuple[float, float]) -> str:
-    return f"(95% interval {bounds[0]:.3f} to {bounds[1]:.3f})"
+    return f"95% sure: {bounds[0]:.3f} to {bounds[1]:.3f}"
 
 
-def _sides(matrices: dict[str, Matrix]) -> list[str]:
-    head = "".join(f"{name:>9}" for name in ("TP", "FP", "FN", "TN"))
-    return [f"  {'':12}{head}  accuracy  precision  recall"] + [
-        f"  {name:12}{''.join(f'{n:>9,}' for n in m)}"
-        f"{m.accuracy:10.3f}{m.precision:11.3f}{m.recall:8.3f}"
-        for name, m in matrices.items()
+def _side_by_side(matrices: dict[str, Matrix]) -> list[str]:
+    rows = [["", "right stops", "false alarms", "misses", "right passes", "precision", "recall"]]
+    for name, m in matrices.items():
+        rows.append([name, *(f"{n:,}" for n in m), f"{m.precision:.3f}", f"{m.recall:.3f}"])
+    return _table(rows, left=1)
+
+
+def _episodes(title: str, episodes: Episodes, named: bool) -> list[str]:
+    lines = []
+    for each in episodes.first(_SHOWN):
+        where = f"line {each.row}" if each.time_s is None else f"{each.time_s:.2f} s"
+        if each.examples > 1:
+            where += f", for {count(each.examples, 'reading')}"
+        lines.append(f"  {title}: {f'{each.source}, ' * named}{where}: {episode_words(each)}")
+    return lines + _more(len(episodes))
+
+
+def _more(total: int) -> list[str]:
+    return [f"    and {total - _SHOWN:,} more (--json lists them)"] * (total > _SHOWN)
+
+
+def _harm(result: Evaluation) -> list[str]:
+    """Each hit, and the longest stretches that cannot be judged."""
+    named = len(result.sources) > 1
+    lines = [
+        f"Hit: {f'{source.name}, ' * named}{hit.time_s:.1f} s, {hit.cause}."
+        for source, hit in result.hits[:_SHOWN]
     ]
-
-
-def _mistake(each: dict[str, Any], named: bool) -> str:
-    where = f"line {each['row']}" if each["time_s"] is None else f"{each['time_s']:.2f} s"
-    parts = [f"{each['source']}, {where}" if named else where]
-    if each["distance_m"] is not None:
-        parts.append(f"{each['distance_m']:.2f} m, {each['closing_mps']:.2f} m/s")
-    elif each["time_s"] is not None:
-        parts.append("nothing tracked")
-    parts.append(f"p = {each['probability']:.3f}")
-    parts += [each["cause"]] * bool(each["cause"])
-    parts += ["a guard braked"] * each["guard_braked"] + ["extrapolated"] * each["extrapolated"]
-    return ", ".join(parts)
+    lines += _more(len(result.hits))
+    told = set()
+    for source, each in sorted(result.unknown, key=lambda each: -each[1].seconds)[:_SHOWN]:
+        lines.append(f"Unknown: {unknown_in_words(source, each, named)}.")
+        if each.cause not in told:
+            lines.append(f"  {what_would_settle(source, each)}")
+            told.add(each.cause)
+    return lines + _more(len(result.unknown))
 
 
 def _stops(result: Evaluation) -> list[str]:
-    if not result.traces:
-        return []
-    stops = [stop for trace in result.traces for stop in trace.stops]
+    traces = [source.trace for source in result.views[0].sources if source.trace]
+    stops = [stop for trace in traces for stop in trace.stops]
+    title = "Stops that Stopline would have made" if result.views[0].is_recording else "Stops"
     if not stops:
-        return ["Stops: none."]
+        return [f"{title}: none."] * bool(traces)
     reasons = Counter(stop.reason for stop in stops).most_common()
     first = stops[0]
     away = f", {first.distance_m:.2f} m away" * (first.distance_m >= 0)
     return [
-        f"Stops: {', '.join(f'{n} {reason}' for reason, n in reasons)}."
-        + f" The first is at {first.time_s:.2f} s{away}." * (len(result.traces) == 1)
+        f"{title}: {', '.join(f'{n} {reason}' for reason, n in reasons)}."
+        + f" The first is at {first.time_s:.2f} s{away}." * (len(traces) == 1)
     ]
 
 
 def _regression(result: Evaluation) -> list[str]:
     rows = [
-        f"  {f'{quantity}, {kind}':18}{e.mse:10.4g}"
-        f"{e.rmse:10.4g}{e.mae:10.4g}{e.r2:8.3f}{e.readings:10,}"
+        [f"{quantity}, {kind}", *(f"{n:.4g}" for n in e[:3]), f"{e.r2:.3f}", f"{e.readings:,}"]
         for quantity, kinds in result.regression.items()
         for kind, e in kinds.items()
     ]
-    head = f"{'Errors (m, m/s)':20}{'MSE':>10}{'RMSE':>10}{'MAE':>10}{'R2':>8}{'readings':>10}"
-    return [head, *rows] if rows else []
+    head = ["Errors (m, m/s)", "MSE", "RMSE", "MAE", "R2", "readings"]
+    return _table([head, *rows], left=1) if rows else []

@@ -80,13 +80,16 @@ def fresh(time_s: Floats, distance_m: Floats) -> NDArray[np.bool_]:
     changed = np.r_[True, steps_m > 0]
     changes = np.flatnonzero(changed)
     everything = np.ones(len(time_s), bool)
-    if len(changes) < 6 or np.quantile(np.diff(changes), 0.3) < 2:
+    if len(changes) < 6:
         return everything
     period_s = np.median(np.diff(time_s[changes]))
+    # A slow sensor's logger repeats only some readings, as when it notes an event too.
+    if period_s <= SLOWEST_SENSOR_S and np.quantile(np.diff(changes), 0.3) < 2:
+        return everything
     steps_m = steps_m[steps_m > 0]
     # A slow approach also repeats values, but then moves by the sensor's smallest step.
     creeping = np.median(steps_m) < min(1.5 * steps_m.min(), 0.026)
-    if creeping or period_s > SLOWEST_SENSOR_S:
+    if creeping:
         return everything
     # A value that outlasts the period was measured again.
     age_s = time_s - time_s[changes][np.cumsum(changed) - 1]

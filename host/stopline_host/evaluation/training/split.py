@@ -41,6 +41,7 @@ def split(sources: list[Source]) -> list[Source]:
             if (source.kind == "guarded run") == guarded and not source.has_split
         ]
         if len(family) > 1:
+            family.sort(key=lambda index: _digest(sources[index]))  # so names have no say
             stops = np.array([_needed_stops(sources[index]) for index in family])
             if np.count_nonzero(stops) > 1:
                 for index, is_test in zip(family, _test_runs(stops), strict=True):

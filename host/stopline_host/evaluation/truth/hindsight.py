@@ -10,11 +10,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from stopline_host.evaluation.counts import Flags, Floats, Indices
 from stopline_host.evaluation.spans import spans
+from stopline_host.evaluation.truth.soft import DROPOUT_S
 
 GHOST_S = 0.12  # what lasts no longer than this, or than four readings, was not there
-_DROPOUT_S = 1.0  # an obstacle seen again this soon, in the same place, never left
 _LONGEST_BURST = 10  # of ghosts, in the recordings
 _NONSENSE_M = 1.0
+_SMALL_ZONE_M = 0.05
 _HALF_WINDOWS = (2, 4, 8, 16, 32, 64, 128, 256)  # in readings
 _AGREE_SIGMAS = 2.5
 _GOOD_ENOUGH_MPS = 0.01
@@ -50,9 +51,15 @@ def slope(time_s: Floats, values: Floats, half_s: float = 0.06) -> Floats:
 
 
 def look_back(
-    time_s: Floats, range_m: Floats, travel_m: Floats, leg: Indices, rated_noise_m: float
+    time_s: Floats,
+    range_m: Floats,
+    travel_m: Floats,
+    leg: Indices,
+    rated_noise_m: float,
+    fastest_mps: float = np.inf,
 ) -> Hindsight:
-    """`range_m` is NaN without a reading. No obstacle is followed from one leg into the next."""
+    """`range_m` is NaN without a reading. No thing is followed from one leg into the next, and
+    none that moves faster than `fastest_mps` is believed."""
     read = np.flatnonzero(np.isfinite(range_m))
     # Along the ground a wall stands still however the robot brakes, so long windows fit it.
     place_m = range_m + travel_m
@@ -60,23 +67,39 @@ def look_back(
     noise = min(noise_m(place_m[read]), 1.5 * rated_noise_m)
     real, real_track = _tracks(time_s[read], place_m[read], range_m[read], leg[read], noise)
     real = read[real]
+    firsts = np.flatnonzero(np.diff(real_track, prepend=-1))
+    sizes = np.diff(firsts, append=real.size)
+    first, last = real[firsts], real[firsts + sizes - 1]
+    lasted_s = time_s[last] - time_s[first] + GHOST_S / 10
+    possible = np.repeat(np.abs(place_m[last] - place_m[first]) < fastest_mps * lasted_s, sizes)
+    real, real_track = real[possible], real_track[possible]
     believed = np.zeros(time_s.size, bool)
     believed[real] = True
     if not real.size:
-        nothing = np.full(time_s.size, np.nan)
-        return Hindsight(nothing, nothing, np.full(time_s.size, -1), believed, noise)
+        no_m, no_mps = np.full((2, time_s.size), np.nan)
+        return Hindsight(no_m, no_mps, np.full(time_s.size, -1), believed, noise)
 
     local = np.maximum(noise, _local_noise_m(place_m[real], real_track))
     fitted_m, drift_mps = _fit(time_s[real], place_m[real], real_track, local)
     drift_mps = _rolling_median(drift_mps, 3)  # chance now and then cuts one window short
     count = np.cumsum(believed)
-    last = real_track[np.maximum(count - 1, 0)]
+    latest = real_track[np.maximum(count - 1, 0)]
     following = real_track[np.minimum(count, real.size - 1)]
-    in_sight = believed | ((last == following) & (count > 0) & (count < real.size))
+    in_sight = believed | ((latest == following) & (count > 0) & (count < real.size))
     distance_m = np.maximum(np.interp(time_s, time_s[real], fitted_m) - travel_m, 0)
     closing_mps = slope(time_s, travel_m) - np.interp(time_s, time_s[real], drift_mps)
     distance_m[~in_sight] = closing_mps[~in_sight] = np.nan
-    return Hindsight(distance_m, closing_mps, np.where(in_sight, last, -1), believed, noise)
+    return Hindsight(distance_m, closing_mps, np.where(in_sight, latest, -1), believed, noise)
+
+
+def falling_mps(time_s: Floats, range_m: Floats, seen: Hindsight) -> Floats:
+    """How fast the range itself falls, which no slipping wheel can change. 0 out of sight."""
+    real, track = np.flatnonzero(seen.believed), seen.track[seen.believed]
+    if not real.size:
+        return np.zeros(time_s.size)
+    noise = np.maximum(seen.noise_m, _local_noise_m(range_m[real], track))
+    rising_mps = _rolling_median(_fit(time_s[real], range_m[real], track, noise)[1], 1)
+    return np.where(seen.track < 0, 0, -np.interp(time_s, time_s[real], rising_mps))
 
 
 def _local_noise_m(place_m: Floats, track: Indices) -> Floats:
@@ -94,15 +117,19 @@ def _scatter_m(values_m: Floats, half: int) -> Floats:
     return _rolling_median(bend_m, half) / (0.6745 * 6**0.5)
 
 
-def too_close(range_m: Floats, rated_noise_m: float) -> Flags:
+def too_close(range_m: Floats, rated_noise_m: float, blind_m: float) -> Flags:
     """Readings that stay near but make no sense, as a sensor's do inside its blind zone."""
     read = np.flatnonzero(np.isfinite(range_m))
     nonsense = np.zeros(range_m.size, bool)
     if read.size > _LONGEST_BURST:
         wild = _scatter_m(range_m[read], _LONGEST_BURST) > 0.05 + 2 * rated_noise_m
+        usual_m = _rolling_median(range_m[read], 1) if wild.any() else range_m[read]
         for first, after in spans(wild):
             # A sonar's ghosts may crowd together for a while, and then the wall is back.
-            if after - first <= 2 * _LONGEST_BURST and after < read.size:
+            crowd = after - first <= 2 * _LONGEST_BURST and after < read.size
+            # Nothing gets into a small blind zone without being seen on its way there.
+            came_m = usual_m[max(0, first - _LONGEST_BURST) : first + _LONGEST_BURST].min()
+            if crowd or (blind_m < _SMALL_ZONE_M and came_m > 3 * _SMALL_ZONE_M):
                 wild[first:after] = False
         near = range_m[read] < _NONSENSE_M
         nonsense[read] = (
@@ -131,7 +158,7 @@ def _tracks(
     rate_mps = np.diff(place_m) / step_s
     trend_mps = _rolling_median(rate_mps, 2 * half)
     trend_mps[np.abs(trend_mps) < 2 * noise / period_s / half**0.5] = 0
-    level_m = place_m - np.r_[0, np.cumsum(trend_mps * np.minimum(step_s, _DROPOUT_S))]
+    level_m = place_m - np.r_[0, np.cumsum(trend_mps * np.minimum(step_s, DROPOUT_S))]
     gate_m = 5 * noise + 0.5 * period_s + np.minimum(0.04 * range_m**2, 0.15 * range_m)
     kept = np.flatnonzero(np.abs(level_m - _rolling_median(level_m, half)) <= gate_m)
 
@@ -146,7 +173,7 @@ def _tracks(
         apart_s = np.diff(time_s[kept])
         allowed_m = jolt_m[kept[1:]] + 0.5 * np.minimum(apart_s, 0.3)
         jump_m = np.minimum(np.abs(np.diff(level_m[kept])), np.abs(np.diff(place_m[kept])))
-        new = (jump_m > allowed_m) | (apart_s > max(_DROPOUT_S, 3 * period_s))
+        new = (jump_m > allowed_m) | (apart_s > max(DROPOUT_S, 3 * period_s))
         track = np.r_[0, np.cumsum(new | (np.diff(leg[kept]) != 0))][: kept.size]
         lasting = np.bincount(track)[track] > half
         kept, track = kept[lasting], track[lasting]

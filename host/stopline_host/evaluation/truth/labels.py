@@ -9,7 +9,7 @@ import numpy as np
 
 from stopline import codes
 from stopline_host.errors import StoplineError
-from stopline_host.evaluation.trace import MOVING_MPS, Trace, is_for_obstacle
+from stopline_host.evaluation.trace import Trace, is_for_obstacle
 from stopline_host.text import read_text
 
 Word = Literal["needed", "miss", "false alarm", "ignore"]
@@ -22,6 +22,7 @@ _WORDS: dict[str, Word] = {
     "missed": "miss",
     "falsealarm": "false alarm",
     "notneeded": "false alarm",
+    "clear": "false alarm",
     "ignore": "ignore",
 }
 _LIKE_LABELS = re.compile(r"(^|[._ -])labels?(\.txt)?$", re.IGNORECASE)
@@ -69,7 +70,7 @@ def _read(path: Path, trace: Trace) -> list[Correction]:
         if not (word := match and _WORDS.get(re.sub("[ _-]", "", match[3]))) or not match:
             raise StoplineError(
                 f"{path}, line {number}: cannot read {line[:40]!r}; write seconds, as 12.5 or "
-                "12-14, then needed, miss, false alarm or ignore"
+                "12-14, then needed, miss, false alarm, clear or ignore"
             )
         start_s, end_s = (float(t.replace(",", ".")) for t in (match[1], match[2] or match[1]))
         if not start_s <= min(end_s, trace.time_s[-1] + SLOP_S):
@@ -84,7 +85,7 @@ def _read(path: Path, trace: Trace) -> list[Correction]:
 def _marks(trace: Trace) -> list[Correction]:
     """A mark is made afterwards, so it is moved back to the last motion or the last alarm."""
     alarm = is_for_obstacle(trace.reason) | trace.says_stop
-    moving = trace.forward | (trace.speed_mps > MOVING_MPS)
+    moving = trace.driven | trace.rolling
     kinds: list[tuple[int, Word]] = [
         (codes.MARK_MISS, "miss"),
         (codes.MARK_FALSE_ALARM, "false alarm"),

@@ -1,16 +1,24 @@
-"""Two evaluations side by side, and the required recall."""
+"""Two evaluations side by side: before and after."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from stopline_host.errors import NotMetError, StoplineError
-from stopline_host.evaluation.views.results import Evaluation, View
+from stopline_host.errors import StoplineError
+from stopline_host.evaluation.views.result import Evaluation
+from stopline_host.evaluation.views.tally import Tally
+from stopline_host.evaluation.views.view import View
 
 
 class Comparison(NamedTuple):
     view: View
     other: View
     whole: Evaluation  # of the other set, which may have more views than the one compared
+
+    @property
+    def tallies(self) -> tuple[Tally, Tally]:
+        """The other set's, then the first's."""
+        among = [view.sources[0].setting for view in (self.other, self.view)]
+        return Tally.of(self.other, among), Tally.of(self.view, among)
 
     @property
     def recall_difference(self) -> float:
@@ -37,33 +45,15 @@ class Comparison(NamedTuple):
         interval = f"95% interval {low:+.3f} to {high:+.3f}"
         return f"Recall differs by {self.recall_difference:+.3f} ({interval}), {chance}."
 
-    @property
-    def sentences(self) -> list[str]:
-        against = f"Against {self.other.title}: {self.verdict}"
-        return [against, f"The other set: {self.whole.verdict}", *self.whole.notes]
-
-    def as_json(self) -> dict[str, Any]:
-        difference = {"recall_difference": self.recall_difference, "interval": self.interval}
-        words = {"verdict": self.verdict, "its_verdict": self.whole.verdict}
-        harm = {"impacts": self.whole.impacts, "incomplete_logs": self.whole.incomplete}
-        return words | harm | difference | self.other.as_json() | {"notes": self.whole.notes}
-
 
 def compare(result: Evaluation, other: Evaluation) -> Comparison:
-    for view in result.views:
-        for other_view in other.views:
-            if view.per == other_view.per:
-                return Comparison(view, other_view, other)
-    raise StoplineError("one set is scored per reading and one per encounter; choose with --per")
-
-
-def require_recall(result: Evaluation, min_recall: float, own_model: bool) -> None:
-    for view in result.views:
-        if own_model and view.includes_training:
-            raise NotMetError("the model's training data cannot show its recall; give new runs")
-        if not view.needed_trials:
-            raise NotMetError(f"{view.title}: no stop was needed, so recall is not shown")
-        if view.matrix.recall < min_recall:
-            raise NotMetError(
-                f"{view.title}: recall {view.matrix.recall:.3f} is below {min_recall:g}"
+    """Their first views. Shadow runs and guarded ones are compared per encounter."""
+    views = result.views[0], other.views[0]
+    if views[0].per != views[1].per:
+        if not all(source.trace for view in views for source in view.sources):
+            raise StoplineError(
+                "one set has no timed distances, so no encounters; add --per reading"
             )
+        first, second = (View.of(each.sources, "encounter").part(each.split) for each in views)
+        views = first, second
+    return Comparison(*views, other)

@@ -1,21 +1,23 @@
 """Scores a run per encounter: had the robot kept going, would the rule have been met?"""
 
+from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from stopline_host.evaluation.counts import Flags, Floats, stop_probability
+from stopline_host.evaluation.source import Impact
 from stopline_host.evaluation.spans import SAME_APPROACH_S, bridged, spans
-from stopline_host.evaluation.trace import MOVING_MPS, Stop, Trace, is_for_obstacle
-from stopline_host.evaluation.truth.ahead import CLEAR_SPAN_S, Judged, Truth
+from stopline_host.evaluation.trace import Stop, Trace, is_for_obstacle
+from stopline_host.evaluation.truth.judged import CLEAR_SPAN_S, Judged, Truth
+from stopline_host.evaluation.truth.kept_going import GRACE_S, judge_stop
 from stopline_host.evaluation.truth.labels import SLOP_S, Correction
+from stopline_host.evaluation.truth.unknown import Unknown
 from stopline_host.evaluation.views.examples import CAUSES, IMPACTS, Examples
 from stopline_host.neuron import Neuron, Rule
 
-# A stop is in time until the third reading inside the line, or this long if that is later.
-GRACE_S = 0.1
-HORIZON_S = 30.0  # how long the robot is imagined to keep going
-_STANDING_MPS = 0.15  # an obstacle that seems slower than this is taken to stay where it is
+_AT_REST_S = 1.5  # after the brake goes on
 
 
 @dataclass
@@ -26,10 +28,20 @@ class _Encounter:
     after: int  # where it is over
     needed: bool
     cause: str = ""
+    stop: Stop | None = None
     guard: bool = False
     failed: bool = False  # a miss, whatever was decided
-    ignored: bool = False
+    unknown: bool = False
+    left_out: str = ""  # why it does not count
     beyond: float | None = None  # the highest probability past a recorded brake
+
+
+class Encounters(NamedTuple):
+    examples: Examples
+    impacts: list[Impact]
+    unknown: list[Unknown]  # the stops that cannot be judged
+    stopped_at_m: list[float]
+    left_out: Counter[str]
 
 
 @dataclass(frozen=True)
@@ -41,26 +53,37 @@ class Scorer:
     rule: Rule
     probability: Floats  # one a step
 
-    def examples(self, corrections: list[Correction]) -> Examples:
-        found = self._approaches()
-        for step, cause in self.truth.impacts.items():
-            encounter = self._nearest(found, self.trace.time_s[step]) or self._add(found, step)
-            encounter.needed, encounter.failed, encounter.cause = True, True, cause
-        for correction in corrections:
+    def encounters(self) -> Encounters:
+        found, time_s = self._approaches(), self.trace.time_s
+        hit_s: dict[int, float] = {}
+        for step, cause in sorted(self.truth.impacts.items()):
+            each = self._nearest(found, time_s[step]) or self._add(found, step)
+            each.needed, each.failed, each.cause = True, True, cause
+            each.unknown, each.left_out = False, ""
+            hit_s.setdefault(id(each), float(time_s[step]))
+        for correction in self.truth.corrections:
             self._correct(found, correction)
         found += self._clear_spans(found)
-        return self._table(sorted((e for e in found if not e.ignored), key=lambda e: e.at))
+        found.sort(key=lambda each: each.at)
+        counted = [each for each in found if not (each.left_out or each.unknown)]
+        return Encounters(
+            self._table(counted),
+            [Impact(hit_s[id(e)], e.cause) for e in counted if e.cause in IMPACTS],
+            [Unknown.of("silent stop", self.trace, e.at, e.after) for e in found if e.unknown],
+            [gap_m for e in counted if e.needed and e.stop for gap_m in self._at_rest_m(e.stop)],
+            Counter(each.left_out for each in found if each.left_out),
+        )
 
     def _approaches(self) -> list[_Encounter]:
         """One encounter for each stop for an obstacle, and each crossing of the line."""
         trace = self.trace
         obeyed = trace.stops if trace.kind != "recording" else []
         stops = {s.first: s for s in obeyed if is_for_obstacle(trace.reason[s.first])}
-        driving = trace.forward.copy()
+        driving = trace.driven
         driving[list(stops)] = True
         inside = bridged(self.judged.needed & driving, trace.time_s, SAME_APPROACH_S)
         if trace.kind != "recording":
-            inside &= driving
+            inside &= driving & ~self.judged.excused
 
         found = []
         for first, after in spans(inside):
@@ -84,75 +107,45 @@ class Scorer:
         return found
 
     def _deadline(self, crossing: int) -> int:
-        time_s = self.trace.time_s
-        soon = slice(crossing, np.searchsorted(time_s, time_s[crossing] + self._patience_s))
-        readings = np.flatnonzero(self.truth.seen.believed[soon])
+        """A stop is in time until the third reading inside the line, or GRACE_S if later."""
+        trace, crossed_s = self.trace, self.trace.time_s[crossing]
+        ahead = min(
+            self.truth.aheads,
+            key=lambda each: each.distance_m[crossing] != self.judged.distance_m[crossing],
+        )
+        soon = slice(crossing, trace.step_at(crossed_s + ahead.patience_s))
+        readings = np.flatnonzero(ahead.believed[soon])
         third = crossing + int(readings[2]) if readings.size > 2 else 0
-        return max(third, int(np.searchsorted(time_s, time_s[crossing] + GRACE_S, "right")) - 1)
-
-    @property
-    def _patience_s(self) -> float:
-        """Ghosts and dropouts may put the third reading off, but not for ever."""
-        return max(0.5, 4 * self.trace.profile.front.period_s)
+        return max(third, trace.between(crossed_s, crossed_s + GRACE_S).stop - 1)
 
     def _crossed_then_stopped(self, crossing: int, deadline: int, stop: Stop) -> _Encounter:
+        encounter = _Encounter(stop.first, crossing, deadline, stop.after, True, stop=stop)
         if stop.first > deadline:
-            return _Encounter(stop.first, crossing, deadline, stop.after, True, "late stop")
-        guard = stop.reason != "neuron"
-        return _Encounter(stop.first, crossing, deadline, stop.after, True, guard=guard)
+            encounter.cause = "late stop"
+        else:
+            encounter.guard = stop.reason != "neuron"
+        return encounter
 
     def _stopped(self, stop: Stop) -> _Encounter:
         """A stop before the line, judged by where the robot would have got to without it."""
-        trace, at = self.trace, stop.first
-        time_s, distance_m, closing_mps = self._kept_going(stop)
-        met = np.flatnonzero(self.rule.slack_m(distance_m, closing_mps) < 0)
-
-        # A far wall would be met in the end too, but does not excuse a ghost or a wrong speed.
-        true_m, true_mps = self.truth.distance_m[at], self.truth.closing_mps[at]
-        real = true_m - stop.distance_m < 0.1 + 0.1 * true_m + 2 * self.truth.seen.noise_m
-        right_speed = trace.closing_mps[at] - true_mps < 0.3 + 0.3 * true_mps
-        soon = met.size and time_s[met[0]] < stop.time_s + CLEAR_SPAN_S
-        # Hindsight may take a few readings longer than the robot did to make an obstacle out.
-        then = slice(at, np.searchsorted(trace.time_s, stop.time_s + self._patience_s))
-        slack_m = self.rule.slack_m(self.truth.distance_m[then], self.truth.closing_mps[then])
-        close = (slack_m < self.rule.margin_m).any()
-        needed = bool(met.size and (close or (real and (right_speed or soon))))
-
-        in_time = time_s <= (time_s[met[0]] + GRACE_S if needed else stop.end_s)
-        inputs = distance_m[in_time], closing_mps[in_time]
+        at = stop.first
+        ending = judge_stop(self.trace, self.truth, self.judged.lost, self.rule, stop)
+        inputs = ending.distance_m, ending.closing_mps
         beyond = float(stop_probability(self.neuron, self.rule, *inputs).max(initial=0))
-        if not needed:
-            beyond = max(beyond, float(self.probability[at : stop.after].max()))
-        cause = "" if real or needed else "ghost"
-        guard = stop.reason != "neuron"
-        return _Encounter(at, at, at, stop.after, needed, cause, guard, beyond=beyond)
+        encounter = _Encounter(at, at, at, stop.after, ending.needed, stop=stop, beyond=beyond)
+        encounter.guard = stop.reason != "neuron"
+        if np.isfinite(self.trace.close_up_m[at]):
+            encounter.left_out = "in close-up"
+        elif not ending.needed:
+            encounter.beyond = max(beyond, float(self.probability[at : stop.after].max()))
+            encounter.cause = "" if ending.real else "ghost"
+            encounter.unknown = ending.fell_silent
+        return encounter
 
-    def _kept_going(self, stop: Stop) -> tuple[Floats, Floats, Floats]:
-        """Time, distance and closing speed for a robot that held its speed instead."""
-        trace, truth, at = self.trace, self.truth, stop.first
-        track = truth.seen.track
-        leg_end = int(np.searchsorted(trace.leg, trace.leg[at], "right"))
-        end = min(leg_end, int(np.searchsorted(trace.time_s, stop.time_s + HORIZON_S)))
-        changed = np.flatnonzero((track[at:end] != track[at]) | (track[at:end] < 0))
-        lost = max(at + int(changed[0]), stop.after) if changed.size else end
-        steps = slice(at, min(lost, end))
-        time_s = trace.time_s[steps]
-        place_m = truth.distance_m[steps] + trace.travel_m[steps] - trace.travel_m[at]
-        drift_mps = truth.speed_mps[steps] - truth.closing_mps[steps]
-
-        # What only moved out of reach, or was there when the robot turned away, carries on.
-        for last in np.flatnonzero(np.isfinite(place_m))[-1:]:
-            drift = float(np.nanmedian(drift_mps[time_s > time_s[last] - 1]))
-            drift *= abs(drift) > _STANDING_MPS
-            left_behind = trace.time_s[leg_end - 1] - time_s[last] < self._patience_s / 2
-            outran = drift > 0 and truth.distance_m[at + last] > trace.profile.front.reach_m
-            if left_behind or outran:
-                later_s = np.arange(0, stop.time_s + HORIZON_S - time_s[last], 0.02)
-                place_m = np.r_[place_m[:last], place_m[last] + drift * later_s]
-                drift_mps = np.r_[drift_mps[:last], np.full(later_s.size, drift)]
-                time_s = np.r_[time_s[:last], time_s[last] + later_s]
-        speed_mps = max(stop.speed_mps, float(truth.speed_mps[at]), MOVING_MPS)
-        return time_s, place_m - speed_mps * (time_s - stop.time_s), speed_mps - drift_mps
+    def _at_rest_m(self, stop: Stop) -> list[float]:
+        steps = self.trace.between(stop.time_s, min(stop.end_s, stop.time_s + _AT_REST_S))
+        gaps_m = self.judged.distance_m[steps]
+        return np.sort(gaps_m[np.isfinite(gaps_m)])[:1].tolist()  # type: ignore[no-any-return]
 
     def _apart_s(self, encounter: _Encounter, start_s: float, end_s: float) -> float:
         time_s = self.trace.time_s
@@ -174,21 +167,20 @@ class Scorer:
             meant = [e for e in [self._nearest(found, start_s)] if e]
         else:
             meant = [e for e in found if not self._apart_s(e, start_s, end_s)]
-        if not meant:
-            time_s = self.trace.time_s
-            first, last = np.minimum(np.searchsorted(time_s, (start_s, end_s)), time_s.size - 1)
-            meant = [self._add(found, int(first), int(last))] if word != "false alarm" else []
+        if not meant and word != "false alarm":
+            meant = [self._add(found, self.trace.step_at(start_s), self.trace.step_at(end_s))]
         for encounter in meant:
             encounter.needed = word in ("needed", "miss")
             hit = encounter.needed and encounter.cause in IMPACTS
             encounter.failed = word == "miss" or hit
-            encounter.ignored = word == "ignore"
+            encounter.unknown = False
+            encounter.left_out = "that your labels ignore" * (word == "ignore")
             encounter.cause = encounter.cause if hit else "your label"
 
     def _clear_spans(self, found: list[_Encounter]) -> list[_Encounter]:
         """The driving that is left, in spans that each count once, at their highest alarm."""
-        trace = self.trace
-        clear: Flags = trace.forward & ~self.judged.needed
+        trace, judged = self.trace, self.judged
+        clear: Flags = trace.driven & ~judged.needed & ~judged.excused & ~judged.doubtful
         for encounter in found:
             clear[encounter.first : encounter.after] = False
         steps = np.flatnonzero(clear)
@@ -223,6 +215,7 @@ class Scorer:
             closing_mps=self.trace.closing_mps[at],
             time_s=self.trace.time_s[at],
             row=self.trace.row[at],
+            step=at,
             cause=np.array([CAUSES.index(e.cause) for e in found], np.intp),
             group=self.judged.group[at],
             test=self.trace.test[at],

@@ -1,5 +1,6 @@
 """The things that a matrix counts: readings or encounters, one array entry each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -23,6 +24,7 @@ class Examples:
     closing_mps: Floats
     time_s: Floats  # NaN if untimed
     row: Indices  # the line of a table, or the step of a run
+    step: Indices  # where in its source's trace, if that has one
     cause: Indices  # index into CAUSES
     source: Indices  # which input
     group: Indices  # examples of one encounter share a number
@@ -40,11 +42,13 @@ class Examples:
             "distance_m": np.nan,
             "closing_mps": np.nan,
             "time_s": np.nan,
+            "step": 0,
             "cause": 0,
             "source": 0,
             "test": False,
         } | columns
-        return cls(label, **{name: np.broadcast_to(v, label.shape) for name, v in given.items()})
+        whole = {n: v if np.ndim(v) else np.broadcast_to(v, label.shape) for n, v in given.items()}
+        return cls(label, **whole)
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
@@ -61,7 +65,21 @@ class Examples:
     def __getitem__(self, chosen: Flags) -> Self:
         if chosen.all():
             return self
-        return type(self)(**{name: column[chosen] for name, column in vars(self).items()})
+        size = int(np.count_nonzero(chosen))
+        cut: dict[int, Any] = {}  # two columns may be one array
+        for column in vars(self).values():
+            if id(column) not in cut:
+                varies = column.strides[0]
+                cut[id(column)] = column[chosen] if varies else column[:size]
+        return type(self)(**{name: cut[id(column)] for name, column in vars(self).items()})
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        """One record an example, so that `pandas.DataFrame(examples)` works."""
+        columns = {name: vars(self)[name].tolist() for name in _FOR_NOTEBOOKS}
+        columns["cause"] = [CAUSES[cause] for cause in self.cause.tolist()]
+        return (
+            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+        )
 
     @property
     def matrix(self) -> Matrix:
@@ -76,3 +94,7 @@ class Examples:
 # What happened in an encounter, beyond its place in the matrix.
 IMPACTS = ("bump", "stall", "contact")
 CAUSES = ("", "no stop", "late stop", "ghost", "your label", *IMPACTS)
+_FOR_NOTEBOOKS = (
+    "source", "row", "time_s", "distance_m", "closing_mps", "probability", "predicted", "label",
+    "guard", "group", "test",
+)  # fmt: skip

@@ -152,11 +152,8 @@ function setUpView(section) {
   slider.addEventListener("input", () => moveTo(slider.value));
   find(".parts").addEventListener("change", update);
   find(".reset")?.addEventListener("click", () => moveTo(data.evaluated));
-  find(".safest")?.addEventListener("click", ({ target }) => {
-    const goal = `recall ${target.dataset.recall} on ${data.chosenOn}`;
-    if (data.safest === null) moveTo(slider.value, `No threshold reaches ${goal}.`);
-    else moveTo(data.thresholds.indexOf(data.safest), `${data.safest} is the highest threshold with ${goal}.`);
-  });
+  find(".safest")?.addEventListener("click", () =>
+    moveTo(data.safest === null ? slider.value : data.thresholds.indexOf(data.safest), data.whySafest));
   whenResized(section, update);
 }
 
