@@ -111,7 +111,7 @@ def run():
     ours, shares = everything[: len(cases)], neuron_shares(everything[len(cases) :])
     aims, parts, scores = list(aims_of(ours, shares)), [describe({"stopline": ours})], {}
 
-    shared = [name for name in families if FAMILIES[name].kind != "wander"]
+    shared = [name for name in families if FAMILIES[name].kind not in ("close-up", "wander")]
     if shared and os.environ.get("SCENARIO_PEERS") != "0":
         results = run_suite(draw_cases(seed + 2, runs, KITS_RULE, shared))
         scores = {name: score(each) for name, each in results.items()}

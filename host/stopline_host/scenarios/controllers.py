@@ -39,7 +39,10 @@ def stopline(
     if figures := stage.robot.calibration if calibrated else figures:
         stored = Figures.model_validate(figures)
         config = config.model_copy(update={"calibration": {_BOARD: stored}})
-    return Controller(config, rule=stage.rule, board_id=_BOARD, **options)
+    controller = Controller(config, rule=stage.rule, board_id=_BOARD, **options)
+    if stage.close_up_mm is not None:
+        controller.close_up(stage.close_up_mm).__enter__()
+    return controller
 
 
 def record(case: Case, log: Path, *, bumper: bool = False, **options: Any) -> Outcome:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from stopline_host.errors import StoplineError
 from stopline_host.neuron import Rule
-from stopline_host.scenarios import clear, hazards, robots
+from stopline_host.scenarios import clear, close_up, hazards, robots
 from stopline_host.scenarios.robots import every_kit, every_light_kit, light_kits, sonar_kits
 from stopline_host.scenarios.stage import Scene, Stage
 from stopline_host.scenarios.wander import wander
@@ -20,7 +20,7 @@ _CASES_A_SEED = 1_000_000
 @dataclass(frozen=True)
 class Family:
     group: str
-    kind: Literal["hazard", "clear", "visit", "wander"]
+    kind: Literal["hazard", "clear", "visit", "close-up", "wander"]
     scene: Callable[[Stage], Scene]
     builds: Callable[[], tuple[robots.Build, ...]] = every_kit
     quiet: bool = False  # every robot has a quiet sensor
@@ -70,6 +70,9 @@ FAMILIES = {
     "pet-before-open-floor": Family("look-alikes", "clear", clear.pet_before_open_floor),
     "sniffing-cat": Family("visitors", "visit", clear.sniffing_cat, sonar_kits),
     "hand": Family("visitors", "visit", clear.hand, every_light_kit),
+    "close-up-wall": Family("close-up", "close-up", close_up.wall, sonar_kits),
+    "close-up-from-near": Family("close-up", "close-up", close_up.from_near, sonar_kits),
+    "close-up-cushion": Family("close-up", "close-up", close_up.cushion, sonar_kits),
     "wander-one-sonar": Family("wander", "wander", wander, sonar_kits),
     "wander-three-sonars": Family("wander", "wander", wander, partial(sonar_kits, 0, 40, -40)),
     "wander-vl53l1x": Family("wander", "wander", wander, partial(light_kits, "vl53l1x")),
@@ -115,14 +118,17 @@ def case_named(name: str, rule: Rule) -> Case:
 
 
 def families_named(names: Iterable[str]) -> list[str]:
-    """By their own names or their groups'. With no names, all but the long wander runs."""
+    """By their own names or their groups'.
+
+    With no names, all but the long wander runs, and the close-ups, which no peer can do.
+    """
     wanted, groups = set(names), dict.fromkeys(family.group for family in FAMILIES.values())
     if unknown := wanted - {*FAMILIES, *groups}:
         raise StoplineError(
             f"there is no family named {min(unknown)!r}; the groups are {', '.join(groups)}, "
             f"and their families are {', '.join(FAMILIES)}"
         )
-    wanted = wanted or set(groups) - {"wander"}
+    wanted = wanted or set(groups) - {"close-up", "wander"}
     return [name for name, family in FAMILIES.items() if wanted & {name, family.group}]
 
 

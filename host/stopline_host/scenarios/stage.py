@@ -45,6 +45,7 @@ class Stage:
         self.patience_s = 5.0  # the run ends when the robot has stood this long against its will
         self.time_s = self.along_m = self.driven_m = self.still_s = 0.0
         self.braking = self.latched = False  # what a program can ask of its Robot
+        self.close_up_mm: int | None = None  # the whole program is inside `close_up`
         self.walkers: list[Walker] = []
         self._stirred_m = 0.0
         self._bend = (
