@@ -140,19 +140,6 @@ def test_a_print_that_blocks_does_no_harm(trouble):
         assert not outcome.state["resets"]
 
 
-@pytest.mark.parametrize("sensor", list(RANGE_WIRES))
-def test_the_programs_own_file_writes_brake_for_a_moment_and_do_no_harm(sensor):
-    for at_s in moments(3, 2.0):
-        write = "with open('/mine', 'w') as file:\n    file.write('x' * 9000)"
-        outcome = drive(
-            nothing, 0, kit(sensor), program(f"time.sleep({at_s})\n{write}\ntime.sleep(4)")
-        )
-        assert "overdue" in outcome.reasons
-        assert outcome.last_reason in HOLDS
-        assert outcome.ends_safely
-        assert not outcome.state["resets"]
-
-
 @pytest.mark.parametrize(
     "arguments",
     ["float('nan'), 0.5", "0.5, float('inf')", "60, 60", "-1.01, 0", "'1', 1", "None, 0"],

@@ -135,7 +135,7 @@ def test_the_led_tells_ready_braking_saved_and_fault_apart(tmp_path):
     world.face_wall(1.6)
     world.after(14, "fault", "sensor unplugged")
     board.run(program("time.sleep(22)"), seconds=30)
-    saved_s = next(time_s for time_s, _ in world.history()["erases"] if time_s > 2)
+    saved_s = next(time_s for time_s, *_ in world.history()["erases"] if time_s > 2)
     assert not led_changes_s(world, 0.2, 2.5)
     assert not led_changes_s(world, saved_s + 0.3, saved_s + 1.5)
     assert len(led_changes_s(world, 9.9, 13.996)) == 8

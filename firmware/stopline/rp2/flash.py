@@ -2,12 +2,48 @@
 import rp2
 import vfs
 
-from ..emitters import micropython
+from ..emitters import const, micropython
 from .keyboard import CTRL_C, press
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
+
+_ERASE_BLOCK = const(6)  # a block device's ioctl
+_Device = rp2.Flash
+
+
+class GuardedDevice:
+    # Takes the place of rp2.Flash. An erase holds off every interrupt for 45 to 400 ms, so the
+    # brakes go on first. Writing a page takes 3 ms at most, and needs none.
+
+    def __init__(self, **area: int) -> None:
+        device: Any = _Device(**area)
+        self.readblocks = device.readblocks
+        self._write = device.writeblocks
+        self._ioctl = device.ioctl
+
+    @micropython.native
+    def writeblocks(self, block: int, buffer: bytearray, offset: "int | None" = None) -> object:
+        if offset is None:
+            return _braked(self._write, block, buffer)  # this form erases first
+        return self._write(block, buffer, offset)
+
+    @micropython.native
+    def ioctl(self, request: int, block: int) -> object:
+        if request == _ERASE_BLOCK:
+            return _braked(self._ioctl, request, block)
+        return self._ioctl(request, block)
+
+
+@micropython.native
+def _braked(erase: "Any", first: object, second: object) -> object:
+    flash.hold_brakes(True)
+    try:
+        return erase(first, second)
+    finally:
+        flash.hold_brakes(False)
 
 
 class Flash:
@@ -17,7 +53,8 @@ class Flash:
 
     def __init__(self) -> None:
         self.busy = False
-        self._device: Any = rp2.Flash()
+        self.hold_brakes: Callable[[bool], object] = int  # a running robot puts its own here
+        self._device = GuardedDevice()
         self.ioctl = self._device.ioctl
 
     def mount(self) -> None:
@@ -51,3 +88,4 @@ class Flash:
 
 
 flash = Flash()
+rp2.Flash = GuardedDevice  # type: ignore[assignment, misc]

@@ -33,7 +33,7 @@ _REQUEST = const(0)  # the program's duties
 _WANT = const(1)  # the duties for the next step: the program's, or a driving host's
 _PULSES = const(2)  # events for the next step
 _BUMPER = const(3)  # the levels: each is its event's bit, or 0
-_PAUSED = const(4)
+_PAUSED = const(4)  # PAUSED while the log is saved; LATE for any other erase
 _LATE = const(5)
 _STEPPED = const(6)  # _WANT | the levels << 16, as the last step saw them
 _REASON = const(7)  # the last step's
@@ -238,6 +238,21 @@ class Loop:
         finally:
             v[_SERVED_AT] = ticks_ms()
             v[_PAUSED] = 0
+
+    @micropython.native
+    def hold_brakes(self, held: bool) -> None:
+        # Around a flash erase that the program asks for, at any speed. The log's own saves wait
+        # until the robot is still, and have paused it already.
+        v = self.v
+        interrupts = disable_irq()
+        if v[_PAUSED] != codes.PAUSED:
+            v[_PAUSED] = codes.LATE if held else 0
+            v[_SERVED_AT] = ticks_ms()
+            if held:
+                self.step(0, 0, 0)
+            if v[MOVING]:  # a reset would let a braking robot coast
+                WDT(timeout=_WATCHDOG_STILL_MS if held else _WATCHDOG_MOVING_MS)
+        enable_irq(interrupts)
 
     def halt(self, pulses: int) -> None:
         # Brakes now, and drops the program's request and the host's. Ctrl-C lands only on a jump.

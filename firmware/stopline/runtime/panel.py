@@ -1,5 +1,7 @@
 # The button and the LED. Both belong to the scheduled callback: the Pico W's LED is behind the
 # radio chip, and reading BOOTSEL holds interrupts off.
+from time import ticks_diff, ticks_ms
+
 from machine import Pin
 
 from .. import codes
@@ -17,6 +19,7 @@ LOG_SAVED = const(0)
 
 _HOLD_MS = const(1000)
 _BOUNCE_MS = const(50)
+_SLOW_LED_MS = const(20)
 
 
 class Panel:
@@ -24,8 +27,10 @@ class Panel:
         self._bootsel = button == "bootsel"
         self._button = Pin(button, Pin.IN, Pin.PULL_UP) if isinstance(button, int) else None
         self._led = None if led is None else Pin(led, Pin.OUT)
+        if self._led:
+            self._led.value(0)  # a Pico W loads its radio's firmware now, before anything moves
         self._lit = -1
-        self.show(0, 0)  # a Pico W loads its radio's firmware now, before anything moves
+        self.show(0, 0)  # and a radio that failed to start is found out
         self.starts = 0  # short presses that neither stopped nor resumed
         self._down = self._was_latched = False
         self._inherited = True  # until it is seen up, a press may be one that has done its work
@@ -36,7 +41,11 @@ class Panel:
         lit = pattern >> (now_ms >> 7 & 15) & 1
         if lit != self._lit and self._led:
             self._lit = lit
+            began_ms = ticks_ms()
             self._led.value(lit)
+            # A radio that is off, stuck or broken holds up each write, and the button with it.
+            if ticks_diff(ticks_ms(), began_ms) > _SLOW_LED_MS:
+                self._led = None
 
     def poll(self, now_ms: int, stops: bool, latched: bool) -> int:
         # Returns events. A stop acts on the press; the rest wait until the hand has let go.

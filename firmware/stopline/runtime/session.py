@@ -12,6 +12,7 @@ from ..emitters import const, micropython
 from ..log.recorder import snapshot_spans
 from ..log.store import Log
 from ..rp2 import watchdog
+from ..rp2.flash import flash
 from ..rp2.keyboard import CTRL_A, press
 from ..rp2.sleep import refuse_sleep
 from ..rp2.tick import Tick
@@ -92,6 +93,7 @@ class Session:
             Session.running = self
             self.is_open = True
             refuse_sleep(True)
+            flash.hold_brakes = loop.hold_brakes
             loop.service = self.chores.service
             loop.signal(pulses)
             for number, sensor in enumerate(sensors):
@@ -184,6 +186,7 @@ class Session:
 
     def _close(self) -> None:
         # Called again if a Ctrl-C cuts the save short.
+        flash.hold_brakes = int
         watchdog.stop()
         refuse_sleep(False)
         self.loop.service = int

@@ -61,7 +61,6 @@ SENSORS = {
             "    ECHO --[1 kohm]--+-- GP{echo}\n"
             "                     +--[2 kohm]-- GND",
         ),
-        interrupting=("echo",),
     ),
     "tf-luna": _TF_LUNA,
     "tfmini-s": replace(

@@ -70,6 +70,8 @@ class Range(Table):
                 raise ValueError(f"the {self.sensor} needs `{key}`; add its GPIO number")
         for key in self.model_dump(exclude_none=True, include=_PIN_KEYS - self.pins().keys()):
             raise ValueError(f"the {self.sensor} has no `{key}` pin; remove that line")
+        if self.echo is not None and self.echo >= 32:
+            raise ValueError(f"GPIO {self.echo} cannot time an echo; use one below 32")
         self.bus()
         return self
 

@@ -197,8 +197,10 @@ class Chip:
             return False
         if not size:
             body = self.world.body
-            self.world.record("erases", body.driven() or abs(body.speed_mps) > 0.005)
-        self.block(-(-size // _PAGE) * _PAGE_US if size else _ERASE_US, True)
+            moving = body.driven() or abs(body.speed_mps) > 0.005
+            self.world.record("erases", moving, body.driven())
+        erase_us = self.world.setup.get("erase_us", _ERASE_US)
+        self.block(-(-size // _PAGE) * _PAGE_US if size else erase_us, True)
         self.spend(CALL_US)
         return True
 

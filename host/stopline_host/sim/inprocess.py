@@ -16,13 +16,14 @@ from types import CodeType, ModuleType
 from typing import Any, Self
 
 import stopline
-from stopline_host.sim.chip import Reset
+from stopline_host.sim.chip import Chip, Reset
 from stopline_host.sim.interpreter import Interpreter
 from stopline_host.sim.modules import Namespace
 from stopline_host.sim.world import World
 
 _FIRMWARE = Path(stopline.__file__).parent.parent
 _BLOCK = 4096
+_ERASE = 6
 _DIRECTORY, _FILE = 0x4000, 0x8000
 _GRACE_S = 30  # for a program to end after its Ctrl-C
 
@@ -32,11 +33,34 @@ def _compiled(path: Path, source: bytes) -> CodeType:
     return compile(source, path, "exec")
 
 
+class _Flash:
+    """`rp2.Flash`, which only stalls the chip: the files themselves are in a folder."""
+
+    readblocks = None
+
+    def __init__(self, chip: Chip) -> None:
+        self._chip = chip
+
+    def ioctl(self, request: int, block: int) -> None:
+        if request == _ERASE:
+            self._stall(0)
+
+    def writeblocks(self, block: int, data: bytes, offset: int | None = None) -> None:
+        if offset is None:
+            self._stall(0)
+        self._stall(len(data))
+
+    def _stall(self, size: int) -> None:
+        with self._chip:
+            if not self._chip.write_flash(size):
+                raise Reset
+
+
 class _File:
     """A file whose writes stall the chip: an erase for each block that they touch."""
 
     def __init__(self, board: "Board", path: Path, mode: str) -> None:
-        self._chip, self._unsaved = board.chip, 0
+        self._board, self._unsaved = board, 0
         text = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
         self._file: Any = open(path, mode, **text)  # type: ignore[call-overload]  # noqa: SIM115
         self._files = board.files
@@ -62,11 +86,10 @@ class _File:
 
     def flush(self) -> None:
         self._file.flush()
-        with self._chip:
-            while self._unsaved > 0:
-                size, self._unsaved = min(self._unsaved, _BLOCK), max(0, self._unsaved - _BLOCK)
-                if not (self._chip.write_flash(0) and self._chip.write_flash(size)):
-                    raise Reset
+        while self._unsaved > 0:
+            size, self._unsaved = min(self._unsaved, _BLOCK), max(0, self._unsaved - _BLOCK)
+            self._board.mounted.ioctl(_ERASE, 0)
+            self._board.mounted.writeblocks(0, bytes(size), 0)
 
     def close(self) -> None:
         with self._file:
@@ -215,11 +238,11 @@ class Board(Interpreter):
     def clear_memory(self) -> None:
         self._modules: dict[str, Any] = {}
         self._simulated = self.system_modules(self.files, self._modules, ["", "/lib"])
-        # The files are a folder here, so there is no block device, and mounting changes nothing.
-        self._simulated["rp2"].Flash = lambda: Namespace(ioctl=None)
+        self.mounted: Any = _Flash(self.chip)
+        self._simulated["rp2"].Flash = lambda **area: _Flash(self.chip)
         self._simulated["vfs"] = Namespace(
-            VfsLfs2=lambda device, **sizes: None,
-            mount=lambda files, path: None,
+            VfsLfs2=lambda device, **sizes: device,
+            mount=lambda device, path: setattr(self, "mounted", device),
             umount=lambda path: None,
         )
         self._builtins = vars(builtins) | {

@@ -8,6 +8,8 @@ from typing import Any
 from .chip import CALL_US, Chip, Irq
 from .wires import RADIO_LED
 
+_RADIO_TIMEOUT_US = 500_000
+
 
 class Peripheral:
     """A piece of hardware. Constructing it again gives the same object, as in MicroPython."""
@@ -124,6 +126,8 @@ class Pin(Peripheral):
                 return self.level
             if self.mode != self.OPEN_DRAIN or self.id < 32:  # as on MicroPython 1.25
                 self.latch = int(bool(level))
+            if self.id == RADIO_LED and "radio stalled" in self.chip.world.faults:
+                self.chip.block(_RADIO_TIMEOUT_US, False)
             self.refresh()
             self.chip.spend(CALL_US)
             return None

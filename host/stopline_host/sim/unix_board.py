@@ -121,7 +121,7 @@ class UnixBoard(Interpreter):
             collect=gc.collect, mem_alloc=gc.mem_alloc, mem_free=gc.mem_free,
             enable=gc.enable, disable=gc.enable, threshold=lambda amount=None: -1,
         )  # fmt: skip
-        simulated["rp2"].Flash = lambda: self._flash
+        simulated["rp2"].Flash = lambda **area: self._flash
         sys.modules.update(simulated)
         sys.modules.update({"u" + name: module for name, module in simulated.items()})
 

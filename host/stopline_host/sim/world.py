@@ -22,7 +22,7 @@ from .wires import RADIO_LED, Wires
 FAULTS = SENSOR_FAULTS + (  # noqa: RUF005
     "left encoder unplugged", "right encoder unplugged", "left encoder backwards",
     "right encoder backwards", "wheels stalled", "wheels sliding", "weak brakes", "cable pulled",
-    "port unread",
+    "port unread", "radio stalled",
 )  # fmt: skip
 _STEP_US = 5000
 _HISTORY = 10_000  # entries of each kind that are kept, at most
@@ -314,7 +314,8 @@ class World:
             "brake_output": output and self.wires.share(output["pin"]) == output["active_level"],
             "collisions": list(history["collisions"]),
             "erases": len(history["erases"]),
-            "erases_while_moving": sum([moving for _, moving in history["erases"]]),
+            "erases_while_moving": sum([moving for _, moving, _ in history["erases"]]),
+            "erases_while_driven": sum([driven for _, _, driven in history["erases"]]),
             "resets": list(history["resets"]),
             "watchdog_ms": self.chip and self.chip.watchdog_us // 1000,
         }
