@@ -80,7 +80,7 @@ def needed_at_run_time(node):
             pass
         case ast.AnnAssign(value=value):
             yield from needed_at_run_time(value) if value else ()
-        case ast.FunctionDef(name="_quadrature" | "_single" | "every_32_cycles"):
+        case ast.FunctionDef(name="_quadrature" | "_single" | "_count_down" | "every_32_cycles"):
             pass  # the PIO assembler lends these their names
         case ast.FunctionDef():
             viper = "micropython.viper" in map(ast.unparse, node.decorator_list)
