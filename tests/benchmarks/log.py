@@ -6,8 +6,8 @@ from stopline import codes
 from stopline_host.neuron import Rule
 from stopline_host.profile import Profile
 from stopline_host.runs import parse_run, replay
-from stopline_host.sim.noise import SENSORS, RangeNoise, Rng
-from stopline_host.sim.physics import Wheel
+from stopline_host.sim.world.noise import SENSORS, RangeNoise, Rng
+from stopline_host.sim.world.physics import Wheel
 from support.logs import RunWriter
 
 METRES_PER_COUNT = 0.0003

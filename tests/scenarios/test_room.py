@@ -5,11 +5,11 @@ from itertools import groupby, pairwise
 
 import pytest
 
-from stopline_host.sim.beam import Beam, beam_of
-from stopline_host.sim.body import RADIUS_M, Body
-from stopline_host.sim.noise import SENSORS, OtherSonar, RangeNoise, Rng
-from stopline_host.sim.physics import Wheel
-from stopline_host.sim.room import Room, Thing
+from stopline_host.sim.world.beam import Beam, beam_of
+from stopline_host.sim.world.body import RADIUS_M, Body
+from stopline_host.sim.world.noise import SENSORS, OtherSonar, RangeNoise, Rng
+from stopline_host.sim.world.physics import Wheel
+from stopline_host.sim.world.room import Room, Thing
 
 
 def pings(room, heading_deg=0.0, at=(0.0, 0.0), beam=None, count=400):

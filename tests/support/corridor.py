@@ -10,7 +10,7 @@ from stopline_host.evaluation.evaluate import Options, evaluate
 from stopline_host.evaluation.fit import fit
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
-from stopline_host.sim.physics import Wheel
+from stopline_host.sim.world.physics import Wheel
 from support.logs import RunWriter
 
 PROFILE = Profile().with_figures(

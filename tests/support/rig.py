@@ -8,7 +8,7 @@ from stopline.core.decide import step
 from stopline_host.fold import fold
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile, SensorProfile
-from stopline_host.sim.physics import Wheel
+from stopline_host.sim.world.physics import Wheel
 
 KIT_RULE = Rule(0.2, 0.5)
 ENCODERS = {"encoders": "quadrature", "metres_per_count": 0.0005}

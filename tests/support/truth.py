@@ -17,7 +17,7 @@ from stopline_host.scenarios.controllers import Choice, record, stopline
 from stopline_host.scenarios.driving import drive
 from stopline_host.scenarios.families import FAMILIES, KITS_RULE, Case, draw_cases, families_named
 from stopline_host.scenarios.stage import Stage
-from stopline_host.sim.beam import Beam
+from stopline_host.sim.world.beam import Beam
 
 REACH_M = 4
 GHOSTS = 4  # readings in a row, which is enough to stop the robot

@@ -2,7 +2,7 @@
 
 from stopline_host.config import KITS, kit_table
 from stopline_host.runs import read_run
-from stopline_host.sim.physics import Wheel
+from stopline_host.sim.world.physics import Wheel
 from stopline_host.workshop.calibrate import PRESS_TO_READY_S, START, preparation, start_gap_m
 from stopline_host.workshop.fit import fit_calibration
 from support.simulated import in_process, robot_config

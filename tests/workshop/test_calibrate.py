@@ -7,8 +7,8 @@ import pytest
 from stopline_host.board import connect
 from stopline_host.config import load_robot
 from stopline_host.errors import NotMetError
-from stopline_host.sim.body import Body
 from stopline_host.sim.port import SimRobot
+from stopline_host.sim.world.body import Body
 from stopline_host.workshop.calibrate import PRESS_TO_READY_S
 from stopline_host.workshop.fit import fit_calibration
 from support.simulated import robot_config

@@ -4,8 +4,8 @@ import math
 
 from stopline_host.scenarios.hazards import approach_a_cat
 from stopline_host.scenarios.stage import IDLE, Scene, Stage
-from stopline_host.sim.body import RADIUS_M
-from stopline_host.sim.noise import OtherSonar, Rug
+from stopline_host.sim.world.body import RADIUS_M
+from stopline_host.sim.world.noise import OtherSonar, Rug
 
 _DRIVE_S = 6.0
 

@@ -10,8 +10,8 @@ from stopline_host.scenarios.families import Case
 from stopline_host.scenarios.senses import Counter, Walker
 from stopline_host.scenarios.stage import IDLE, Request, Stage
 from stopline_host.scenarios.wander import SECONDS
-from stopline_host.sim.body import RADIUS_M
-from stopline_host.sim.room import FAR_M
+from stopline_host.sim.world.body import RADIUS_M
+from stopline_host.sim.world.room import FAR_M
 
 STEP_S = 0.02  # the longest time between steps
 _SET_DOWN_S = 0.5  # the robot stands this long before its program starts

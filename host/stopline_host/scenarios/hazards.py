@@ -3,7 +3,7 @@
 import math
 
 from stopline_host.scenarios.stage import Scene, Stage
-from stopline_host.sim.body import RADIUS_M
+from stopline_host.sim.world.body import RADIUS_M
 
 _PET_M = 0.12  # its radius
 

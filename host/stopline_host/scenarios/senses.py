@@ -3,10 +3,10 @@
 import math
 
 from stopline_host.scenarios.robots import SONAR, Robot
-from stopline_host.sim.beam import beam_of
-from stopline_host.sim.body import Body
-from stopline_host.sim.noise import SENSORS, OtherSonar, RangeNoise, Rng, Rug
-from stopline_host.sim.room import Room, Thing
+from stopline_host.sim.world.beam import beam_of
+from stopline_host.sim.world.body import Body
+from stopline_host.sim.world.noise import SENSORS, OtherSonar, RangeNoise, Rng, Rug
+from stopline_host.sim.world.room import Room, Thing
 
 _QUIET_SONAR_STEP_M, _QUIET_LIGHT_STEP_M = 0.003, 0.01
 

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from stopline_host.neuron import Rule
 from stopline_host.scenarios.robots import Robot
 from stopline_host.scenarios.senses import Ranger, Walker
-from stopline_host.sim.body import RADIUS_M, Body
-from stopline_host.sim.noise import Rng
-from stopline_host.sim.room import Room, Wall
+from stopline_host.sim.world.body import RADIUS_M, Body
+from stopline_host.sim.world.noise import Rng
+from stopline_host.sim.world.room import Room, Wall
 
 Request = tuple[float, float]
 Scene = Iterator[Request]

@@ -3,7 +3,7 @@
 import math
 
 from stopline_host.scenarios.stage import Scene, Stage
-from stopline_host.sim.room import Room
+from stopline_host.sim.world.room import Room
 
 SECONDS = 120.0
 _ROOM_M = 3.0

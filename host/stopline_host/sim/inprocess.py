@@ -16,9 +16,9 @@ from types import CodeType, ModuleType
 from typing import Any, Self
 
 import stopline
-from stopline_host.sim.chip import Chip, Reset
-from stopline_host.sim.interpreter import Interpreter
-from stopline_host.sim.modules import Namespace
+from stopline_host.sim.board.chip import Chip, Reset
+from stopline_host.sim.board.interpreter import Interpreter
+from stopline_host.sim.board.modules import Namespace
 from stopline_host.sim.world import World
 
 _FIRMWARE = Path(stopline.__file__).parent.parent

@@ -14,7 +14,7 @@ for name in ("__future__", "typing", "collections.abc"):
     sys.modules[name] = _TypesOnly  # type: ignore[assignment]
 sys.path[0] = sys.path[0].rsplit("/", 2)[0]
 
-from stopline_host.sim import unix  # noqa: E402
+from stopline_host.sim.board import unix  # noqa: E402
 
 for name in ("__future__", "typing", "collections.abc"):
     del sys.modules[name]  # a board has none of them

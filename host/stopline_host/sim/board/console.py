@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .chip import Chip
+from .chip import Chip
 
 POLLIN, POLLOUT = 1, 4
 _FIFO, _RING = 256, 512

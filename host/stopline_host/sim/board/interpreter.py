@@ -6,15 +6,15 @@ import json
 from collections import namedtuple
 from typing import Any
 
-from .chip import Chip, Reset
-from .console import TextConsole
+from ..world import World
+from .chip import Chip, Python, Reset
+from .console import Console, TextConsole
 from .modules import Namespace, hardware_modules
-from .world import World
 
 _Uname = namedtuple("_Uname", ("sysname", "nodename", "release", "version", "machine"))
 
 
-class Interpreter:
+class Interpreter(Python):
     """A subclass supplies the Python that runs the program, and the files."""
 
     version: tuple[int, ...]
@@ -23,7 +23,7 @@ class Interpreter:
     def __init__(self, world: World) -> None:
         self.world = world
         self.chip = Chip(world, self)
-        self.console = self.chip.console
+        self.console = self.chip.console = Console(self.chip)
         self.hardware = hardware_modules(self.chip)
         self.scope: dict[str, Any] = {}
 
@@ -36,18 +36,6 @@ class Interpreter:
 
     def read_text(self, path: str) -> str:
         raise NotImplementedError
-
-    def describe(self, error: BaseException) -> str:
-        raise NotImplementedError
-
-    def heap_lock(self) -> None:
-        pass
-
-    def heap_unlock(self) -> None:
-        pass
-
-    def make_room(self) -> None:
-        """The program has been computing, and may have filled a heap that the world shares."""
 
     def system_modules(self, files: Any, modules: dict[str, Any], path: list[str]) -> Any:
         """All the simulated modules; `files` has the file functions of `os`."""

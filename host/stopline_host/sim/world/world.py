@@ -1,4 +1,4 @@
-"""The robot in its room, wired as its settings say, with the truth on record.
+"""The robot in its room, wired as its settings say.
 
 The methods from `lift` on are what a hand or a test can do. They take and return plain values, so
 that they can also be called from outside the MicroPython process.
@@ -10,14 +10,13 @@ import math
 from typing import Any
 
 from .boards import BOARDS
-from .body import RADIUS_M, Body
-from .clock import Clock
+from .body import RADIUS_M
 from .devices import Bridge, Encoder, Imu, Radio
 from .mount import SENSOR_FAULTS, Mount
-from .noise import Rng
 from .rangers import RANGERS
-from .room import FAR_M, Pet, Room
-from .wires import RADIO_LED, Wires
+from .room import Pet, Room
+from .surroundings import Surroundings
+from .wires import RADIO_LED
 
 FAULTS = SENSOR_FAULTS + (  # noqa: RUF005
     "left encoder unplugged", "right encoder unplugged", "left encoder backwards",
@@ -25,31 +24,18 @@ FAULTS = SENSOR_FAULTS + (  # noqa: RUF005
     "port unread", "radio stalled",
 )  # fmt: skip
 _STEP_US = 5000
-_HISTORY = 10_000  # entries of each kind that are kept, at most
 
 
-class World:
+class World(Surroundings):
     def __init__(self, setup: dict[str, Any] | None = None) -> None:
-        self.setup = setup or {}
-        self.clock, self.wires = Clock(), Wires()
-        self.faults: set[str] = set()
-        self.rng = Rng(self.setup.get("seed", 1))
-        self.room, self.body = Room(3.0, 3.0), Body(self.faults)
+        super().__init__(setup)
         self.chip: Any = None
         self.radio: Radio | None = None
-        self.built: dict[str, Any] = {"kit": self.setup.get("kit", ""), "wiring": {}}
-        self.button_down = self._bumper_held = False
         self._parts: list[Any] = []  # devices with a show(), to be told of faults
         self._encoders: list[Encoder] = []
         self._mounts: list[Mount] = []
-        self.last_ping: tuple[object, int, float | None] = (None, 0, None)  # who, when, echo
         self._on_motion: list[tuple[Any, ...]] = []
-        self._moved_us = 0
         self._led = False
-        self._min_gap_m = FAR_M
-        self._history: dict[str, list[list[Any]]] = {
-            name: [] for name in ("motors", "led", "readings", "collisions", "resets", "erases")
-        }
         self.face_wall(2.0)
         self.clock.every(_STEP_US, self._step)
 
@@ -95,42 +81,8 @@ class World:
         self.wires.watchers[self._led_pin] = self._show_led
         self._show_switches()
 
-    # What devices and the chip call.
-
-    def record(self, kind: str, *values: Any) -> None:
-        entries = self._history[kind]
-        if len(entries) >= _HISTORY:
-            del entries[: _HISTORY // 2]
-        entries.append([self.clock.now_us / 1e6] + list(values))  # noqa: RUF005
-
-    def set_efforts(self, efforts: list[tuple[float, float]]) -> None:
-        if efforts == self.body.efforts:
-            return
-        self._move()
-        self.body.efforts = efforts
-        changes = self._history["motors"]
-        if changes and self.clock.now_us / 1e6 - changes[-1][0] < 1e-4:
-            changes.pop()  # pins change one after another; the motors never feel the steps between
-        state = self._motor_states() + [drive for drive, _ in efforts]
-        if not changes or changes[-1][1:] != state:
-            self.record("motors", *state)
-
-    def measure(self, mount: Mount) -> float | None:
-        """What that range sensor finds now; None if it finds nothing."""
-        self._move()
-        measured_m = mount.measure(self.room, self.body)
-        gap_m = self._gap_m(mount.facing_deg)
-        self.record("readings", gap_m, self.body.speed_mps, measured_m, mount.name)
-        return measured_m
-
     def bus_is_stuck(self, sda: int) -> bool:
         return any(["bus stuck" in m.faults for m in self._mounts if m.spec.get("sda") == sda])
-
-    def send_bytes(self, gpio: int, data: bytes, baud: int) -> None:
-        self.clock.after(len(data) * 1e7 / baud, lambda: self.wires.on_bytes(gpio, data))
-
-    def _gap_m(self, facing_deg: float = 0.0) -> float:
-        return self.room.look(*self.body.rim(facing_deg))[0]
 
     def _named(self, sensor: str | None) -> list[Mount]:
         """The sensor of that name, or all of them."""
@@ -147,38 +99,9 @@ class World:
             while self._on_motion:
                 self.after(*self._on_motion.pop(0))
 
-    def _move(self) -> None:
-        dt_s, self._moved_us = (self.clock.now_us - self._moved_us) / 1e6, self.clock.now_us
-        if dt_s and self.room.pets:
-            self.room.advance(dt_s)
-        if dt_s and self.body.active():
-            impact_mps = self.body.advance(self.room, dt_s)
-            if impact_mps:
-                self.record("collisions", impact_mps)
-            if self.body.speed_mps > 0:
-                self._min_gap_m = min(self._min_gap_m, self._gap_m())
-            if self.body.touching:
-                self._min_gap_m = 0.0
-            self._show_switches()
-
-    def _show_switches(self) -> None:
-        wiring = self.built["wiring"]
-        if isinstance(wiring.get("button"), int):
-            self.wires.input(wiring["button"], 0 if self.button_down else None)
-        bumper = wiring.get("bumper")
-        if bumper:
-            pressed = self._bumper_held or self.body.bumped(self.room)
-            self.wires.input(bumper["pin"], int(pressed == bool(bumper["pressed_level"])))
-
     def _show_led(self) -> None:
         self._led = self.wires.share(self._led_pin) > 0
         self.record("led", int(self._led))
-
-    def _motor_states(self) -> list[Any]:
-        return [
-            "drive" if drive else "brake" if brake > 0.5 else "coast"
-            for drive, brake in self.body.efforts
-        ]
 
     def _hold(self, switch: str, seconds: float) -> None:
         def move(down: bool) -> None:

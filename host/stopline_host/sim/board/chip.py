@@ -7,13 +7,9 @@ Time passes only when the program waits or calls into the hardware. Every such c
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .console import Console
-from .world import World
-
-if TYPE_CHECKING:
-    from .interpreter import Interpreter
+from ..world import World
 
 TICKS_PERIOD = 1 << 30
 CALL_US = 3  # what a call into the hardware costs on an RP2040, roughly
@@ -48,11 +44,27 @@ class Irq:
         return self.served
 
 
+class Python:
+    """What the chip asks of whichever Python runs the program."""
+
+    def describe(self, error: BaseException) -> str:
+        raise NotImplementedError
+
+    def heap_lock(self) -> None:
+        pass
+
+    def heap_unlock(self) -> None:
+        pass
+
+    def make_room(self) -> None:
+        """The program has been computing, and may have filled a heap that the world shares."""
+
+
 class Chip:
-    def __init__(self, world: World, interpreter: Interpreter) -> None:
+    def __init__(self, world: World, interpreter: Python) -> None:
         self.world, self.clock, self.wires = world, world.clock, world.wires
         self.interpreter = interpreter
-        self.console = Console(self)
+        self.console: Any = None  # the interpreter plugs one in
         self.peripherals: dict[tuple[str, int], Any] = {}
         self.classes: dict[str, Any] = {}  # Pin, PWM and the rest, joined to this chip
         self.pending: list[Irq] = []

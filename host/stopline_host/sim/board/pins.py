@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from ..world.wires import RADIO_LED
 from .chip import CALL_US, Chip, Irq
-from .wires import RADIO_LED
 
 _RADIO_TIMEOUT_US = 500_000
 

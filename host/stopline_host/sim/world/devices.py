@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 import struct
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .world import World
+from .surroundings import Surroundings
 
 SIDES = ("left", "right")
 
@@ -15,7 +14,7 @@ SIDES = ("left", "right")
 class Bridge:
     """Turns the duty of its inputs into the shares of time that it drives and shorts a motor."""
 
-    def __init__(self, world: World, motors: dict[str, Any]) -> None:
+    def __init__(self, world: Surroundings, motors: dict[str, Any]) -> None:
         self._world, self._motors = world, motors
         for gpio in motors["left"] + motors["right"] + [motors.get("standby")]:
             world.wires.watchers[gpio] = self.update
@@ -49,7 +48,9 @@ class Bridge:
 class Encoder:
     """Edges for the distance that a wheel has rolled, spread over the next step of the world."""
 
-    def __init__(self, world: World, side: int, spec: dict[str, Any], count_m: float) -> None:
+    def __init__(
+        self, world: Surroundings, side: int, spec: dict[str, Any], count_m: float
+    ) -> None:
         self._world, self._side = world, side
         self._pins = spec[SIDES[side]]
         self._unplugged = SIDES[side] + " encoder unplugged"
@@ -99,7 +100,7 @@ class Encoder:
 class Radio:
     """The far end of a UART link."""
 
-    def __init__(self, world: World, link: dict[str, int]) -> None:
+    def __init__(self, world: Surroundings, link: dict[str, int]) -> None:
         self._world, self._link = world, link
         self._heard = bytearray()
         world.wires.receivers[link["tx"]] = self._hear
@@ -151,7 +152,7 @@ class Imu(Registers):
 
     address = 0x6B
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: Surroundings) -> None:
         super().__init__(128)
         self._world = world
         self.store(0x12, 1)

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import struct
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .devices import Registers
 from .mount import Mount
-
-if TYPE_CHECKING:
-    from .world import World
+from .surroundings import Surroundings
 
 _US_PER_M = 5800
 _RINGS_US = 35_000  # how long a ping stays loud enough for another sonar to hear
@@ -18,7 +16,7 @@ _RINGS_US = 35_000  # how long a ping stays loud enough for another sonar to hea
 class Sonar:
     """HC-SR04: a trigger of 10 us starts a ping, and ECHO is high while the sound travels."""
 
-    def __init__(self, world: World, mount: Mount) -> None:
+    def __init__(self, world: Surroundings, mount: Mount) -> None:
         self._mount, spec = mount, mount.spec
         self._rise_us, self._no_echo_us = world.setup.get("sonar_us", (460, 38_000))
         self._world, self._trigger, self._echo = world, spec["trigger"], spec["echo"]
@@ -72,7 +70,7 @@ def _with_sum(data: bytes) -> bytes:
 class Benewake:
     """TF-Luna and TFmini-S: nine-byte frames at 115200 baud, and the commands that shape them."""
 
-    def __init__(self, world: World, mount: Mount) -> None:
+    def __init__(self, world: Surroundings, mount: Mount) -> None:
         self._mount, spec = mount, mount.spec
         self._world, self._pin = world, spec["rx"]
         self._luna = spec["sensor"] == "tf-luna"
@@ -135,7 +133,7 @@ class Benewake:
     def _obey_later(self, command: bytes) -> None:
         delay_s = self._world.setup.get("lidar_answers_s")
         if delay_s:
-            self._world.after(delay_s, self._obey, command)
+            self._world.clock.after(delay_s * 1e6, lambda: self._obey(command))
         else:
             self._obey(command)
 
@@ -171,7 +169,7 @@ class Vl53l1x(Registers):
     address = 0x29
     index_bytes = 2
 
-    def __init__(self, world: World, mount: Mount) -> None:
+    def __init__(self, world: Surroundings, mount: Mount) -> None:
         self._world, self._mount, spec = world, mount, mount.spec
         self._xshut: Any = spec.get("xshut")
         self._interrupt = spec.get("interrupt")

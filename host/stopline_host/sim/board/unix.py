@@ -14,10 +14,10 @@ from typing import Any
 import ffi
 import micropython
 
+from ..world import World
 from .chip import Reset
 from .repl import Repl
 from .unix_board import UnixBoard, can_allocate
-from .world import World
 
 _PACE_US = 5000
 _SIGINT, _SIGVTALRM, _SIGPROF = 2, 26, 27

@@ -15,10 +15,10 @@ from typing import Any
 import micropython
 import vfs
 
+from ..world import World
 from .chip import Chip, Reset
 from .interpreter import Interpreter
 from .modules import Namespace
-from .world import World
 
 _BLOCK = 4096
 _ERASED = b"\xff" * _BLOCK
@@ -94,7 +94,7 @@ class UnixBoard(Interpreter):
         gc.threshold(4 << 20)  # or the world's records would end up all over the heap
         self._flash = Flash(self.chip, image)
         self._own_modules = sys.modules.copy()
-        self._own_folder = __file__.rsplit("/", 1)[0]
+        self._own_folder = __file__.rsplit("/", 2)[0]
         builtins.print = self.console.print
         builtins.input = self._input
         builtins.__repl_print__ = lambda value: value is None or print(repr(value))

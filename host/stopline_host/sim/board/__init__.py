@@ -1,0 +1,1 @@
+"""The chip, and MicroPython on it, as a program meets them."""
