@@ -10,8 +10,9 @@ from stopline import codes
 from stopline.core import state
 from stopline.core.decide import step
 from stopline.runtime.close_up import CloseUp
-from stopline_host.config import RobotConfig, load_robot, settings_document
+from stopline_host.config import RobotConfig, load_robot, robot_path, settings_document
 from stopline_host.errors import StoplineError
+from stopline_host.model import load_model
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
 from stopline_host.runs.writer import LogWriter
@@ -48,8 +49,18 @@ class Controller:
         board_id: str | None = None,
     ) -> None:
         config = robot if isinstance(robot, RobotConfig) else load_robot(robot)
+        fitted_on = None
+        if config.model and not neuron:  # the one that deploy remembers, beside robot.toml
+            path = None if isinstance(robot, RobotConfig) else robot_path(robot)
+            model = load_model((path.resolve().parent if path else Path()) / config.model)
+            neuron, fitted_on = model.neuron, model.summary
         settings = settings_document(
-            config, board_id=board_id, neuron=neuron or Neuron(), rule=rule, shadow=shadow
+            config,
+            board_id=board_id,
+            neuron=neuron or Neuron(),
+            fitted_on=fitted_on,
+            shadow=shadow,
+            rule=rule,
         )
         self.profile = Profile.from_stored(settings["profile"])
         self.periods_s = {sensor.name: sensor.period_s for sensor in self.profile.sensors}

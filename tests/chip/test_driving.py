@@ -4,15 +4,20 @@ import itertools
 import json
 import random
 import sys
+import zlib
 from array import array
 
 import numpy as np
 import pytest
 
-from benchmarks.core import turmoil
-from stopline import codes, core
+from stopline import codes
+from stopline.core import state
+from stopline.log import recorder
+from stopline_host.profile import Profile, SensorProfile
 from stopline_host.runs import read_run, replay
+from stopline_host.runs.blocks import chunks
 from support.chip_rig import ROBOTS, SENSORS, Rig, at_repl
+from support.logs import RunWriter, turmoil
 from support.simulated import BRAKED, DRIVE, in_process
 
 MARGIN_M = 0.2  # the kit's rule; noise moves the stop by a decimetre beyond it
@@ -134,15 +139,32 @@ def test_a_users_own_module_cannot_stand_in_for_a_built_in_one():
     assert rig.driving
 
 
-def test_the_compiled_core_gives_the_bits_that_cpython_gives_in_any_turmoil():
+def test_the_compiled_core_and_recorder_give_the_bits_that_cpython_gives_in_any_turmoil():
+    sensors = tuple(SensorProfile(f"s{facing}", facing) for facing in (0, 40, 180))
+    writer = RunWriter(Profile(sensors, encoders="quadrature", metres_per_count=3e-4))
+    inputs = array("i")
+    for given, named in itertools.islice(turmoil(random.Random(3), len(sensors)), 700):
+        writer.step(*given, **named)
+        inputs.extend(writer.state[: state.INPUTS])
     rig = at_repl()
-    params = rig.settings["params"]
-    inputs = list(itertools.islice(turmoil(random.Random(3)), 2000))
-    rig.load("inputs", array("i", itertools.chain(*inputs)).tobytes())
-    printed = rig.exec(
-        f"import struct\nfrom stopline import core\ns = core.new_state({params})\n"
-        "steps = (struct.unpack_from('8i', inputs, at) for at in range(0, len(inputs), 32))\n"
-        "print([core.step(s, *given) for given in steps] + list(s))"
-    )
-    state = core.new_state(params)
-    assert json.loads(printed) == [core.step(state, *given) for given in inputs] + list(state)
+    rig.load("inputs", inputs.tobytes())
+    printed = rig.exec(f"""
+import array, binascii, micropython
+from stopline.core import decide, state
+from stopline.log.recorder import Recorder
+def drive(s, inputs):
+    log, sums = Recorder(s, 0, 32), []
+    for start in range(0, len(inputs), {state.INPUTS}):
+        s[:{state.INPUTS}] = inputs[start : start + {state.INPUTS}]
+        micropython.heap_lock()
+        decide.step(s)
+        log.record()
+        micropython.heap_unlock()
+        if start % 250 == 0:
+            log.drain(lambda block, _: sums.append(binascii.crc32(block)))
+    log.drain(lambda block, _: sums.append(binascii.crc32(block)), True)
+    print([list(s), sums])
+drive(state.new_state({writer.run().settings["params"]}), array.array("i", inputs))
+""")
+    blocks = (chunk.payload for chunk in chunks(writer.data()) if chunk.kind == recorder.BLOCK)
+    assert json.loads(printed) == [writer.state, list(map(zlib.crc32, blocks))]

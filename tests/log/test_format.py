@@ -2,6 +2,7 @@ import json
 import random
 import struct
 import zlib
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,10 @@ from stopline.log import recorder
 from stopline.runtime import link
 from stopline_host.errors import StoplineError
 from stopline_host.neuron import Neuron, Rule
-from stopline_host.profile import Profile
+from stopline_host.profile import Profile, SensorProfile
 from stopline_host.runs import parse_run, read_run, reader, replay
 from stopline_host.runs.blocks import chunks
-from support.logs import RunWriter, assert_faithful, steps_of
+from support.logs import RunWriter, assert_faithful, steps_of, turmoil
 
 GOLDEN = Path(__file__).with_name("format-1.stoplog")
 
@@ -67,6 +68,66 @@ def test_the_golden_log_of_format_1_still_reads():
     assert (run.board, run.rule, run.neuron.threshold) == ("e6614103", Rule(0.2, 0.5), 0.22)
     assert run.time_s[-1] == pytest.approx(11.984)
     assert (run.gaps, run.damaged_bytes, run.end_lost) == ([], 0, False)
+
+
+def handmade(fields, *steps):
+    """A log of format 2, as docs/log-format.md describes it. A step is its fields' changes."""
+
+    def varint(value):
+        return bytes([value & 127 | 128]) + varint(value >> 7) if value > 127 else bytes([value])
+
+    settings = {"release": "9.0", "fields": fields, "profile": {}, "rule": {}, "neuron": {}}
+    header = {"board": "b", "run": "1", "start_ms": 0, "settings": settings}
+    block = struct.pack("<5Ii", 0, 0, 0, 0, 1, -7)
+    for changes in steps:
+        block += varint(sum(1 << fields.index(name) for name in changes))
+        for change in (changes[name] for name in fields if name in changes):
+            block += varint(2 * change if change >= 0 else -2 * change - 1)
+    return chunk(2, 1, json.dumps(header).encode()) + chunk(2, 2, block) + chunk(2, 4, b"")
+
+
+def test_fields_are_found_by_name_in_any_order_and_a_later_release_may_add_some():
+    fields = [
+        "tilt_deg", "spell", "stops", "speed_mm_s", "fed_closing_mm_s", "fed_gap_mm", "fed_sensor",
+        "says_stop", "right_trim", "left_trim", "reason", "close_up_mm", "events", "want_right",
+        "want_left", "right_counts", "left_counts", "last_range_mm", "status", "sensor", "dt_ms",
+    ]  # fmt: skip
+    first = dict(zip(fields, range(-3, 18), strict=True)) | {"status": 1, "stops": 0, "spell": 0}
+    run = parse_run(handmade(fields, first, {"status": -1, "fed_gap_mm": 900}), "later")
+    assert {name: list(column) for name, column in run.other_fields.items()} == {
+        "tilt_deg": [-3, -3]
+    }
+    expected = {
+        "time_s": [0.017, 0.034], "sensor": [16, 16], "range_mm": [14, 0], "left_counts": [13, 13],
+        "right_counts": [12, 12], "left_duty": [17, 17], "right_duty": [15, 15], "events": [9, 9],
+        "close_up_mm": [8, 8], "reason": [7, 7], "neuron_says_stop": [True, True],
+        "fed_sensor": [3, 3], "gap_mm": [2, 902], "closing_mm_s": [1, 1], "speed_mm_s": [0, 0],
+    }  # fmt: skip
+    assert {name: getattr(run, name).tolist() for name in expected} == expected
+    assert "another core" in run.notes()[0]
+    assert len(replay(run).decision) == 2
+
+
+@pytest.mark.parametrize("buffer_kib", [8, 32])
+def test_each_block_of_a_robot_with_four_sensors_replays_exactly_by_itself(
+    buffer_kib, monkeypatch
+):
+    monkeypatch.setattr("stopline_host.runs.writer._BUFFER_KIB", buffer_kib)
+    sensors = tuple(SensorProfile(f"s{facing}", facing) for facing in (0, 40, -40, 180))
+    writer = RunWriter(Profile(sensors, encoders="quadrature", metres_per_count=3e-4))
+    steps = []
+    for inputs, named in islice(turmoil(random.Random(5), len(sensors)), 2500):
+        writer.step(*inputs, **named)
+        steps.append(writer.state[: state.FIELDS])
+    header, *blocks, _ = (chunk(*part[:3]) for part in chunks(writer.data()))
+    assert len(blocks) > 4
+    for block in blocks:
+        assert_faithful(parse_run(header + block, "alone"), steps)
+    run = writer.run()
+    assert len(set(run.reason)) > 6
+    assert len(set(run.fed_sensor)) > 1
+    named = dict(zip(run.settings["param_names"], run.settings["params"], strict=True))
+    assert named["s180.facing_deg"] == 180
 
 
 def test_a_log_of_another_core_replays_from_its_profile_and_says_so():

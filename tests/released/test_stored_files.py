@@ -1,7 +1,8 @@
-"""Files that release 0.1.0 stored must keep their meaning. Never edit or regenerate them.
+"""Files that earlier releases stored must keep their meaning. Never edit or regenerate them.
 
-Its `init` and `calibrate` wrote robot.toml, a simulated XRP the run, and `train` the model.
-contents.json is what that release read from the run and from robot.toml.
+In 0.1.0, `init` and `calibrate` wrote robot.toml, a simulated XRP the run, and `train` the model.
+contents.json is what that release read from the run and from robot.toml. In 0.2.0, a
+simulated L298N kit wrote the run.
 """
 
 import json
@@ -9,7 +10,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+import pytest
 
+from stopline import codes
 from stopline_host.config import load_robot
 from stopline_host.evaluation.evaluate import Options, evaluate
 from stopline_host.evaluation.from_run import trace_run
@@ -36,11 +39,29 @@ def flat(profile):
     return asdict(profile) | {f"sensor_{key}": value for key, value in asdict(sensor).items()}
 
 
-def test_a_run_keeps_its_header_and_every_step():
-    run = read_run(RUN)
-    assert_holds(
-        asdict(run) | {"profile": flat(run.profile), "decision": run.decision}, CONTENTS["run"]
-    )
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_a_run_keeps_its_header_and_every_step(release):
+    folder = FOLDER.with_name(release)
+    run = read_run(folder / RUN.name)
+    held = asdict(run) | {"profile": flat(run.profile), "decision": run.decision}
+    stored = json.loads((folder / "contents.json").read_bytes())["run"]
+    stored.pop("segments", None)  # snapshots of that release's core
+    assert_holds(held, stored)
+
+
+def test_a_run_of_format_1_is_tracked_afresh_and_says_so():
+    run = read_run(FOLDER.with_name("0.2.0") / RUN.name)
+    (note,) = run.notes()
+    assert "tracked afresh" in note
+    seen = (run.status == codes.VALID) & (run.gap_mm >= 0)
+    assert seen.sum() > 0.8 * (run.status == codes.VALID).sum()
+    assert np.median(np.abs(run.gap_mm - run.range_mm)[seen]) < 20
+    # Its speed follows what the motors got then, not what today's core would have given them.
+    braked = np.flatnonzero(run.reason == codes.REASONS.index("stopping distance"))[0]
+    assert run.speed_mm_s[braked] == run.speed_mm_s.max() > 0
+    assert run.speed_mm_s.min() < 0
+    assert not run.sensor.any()
+    assert set(run.close_up_mm) == {-1}
 
 
 def test_a_calibrated_robot_file_keeps_every_setting():

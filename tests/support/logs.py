@@ -5,6 +5,7 @@ import hashlib
 
 import numpy as np
 
+from stopline import codes
 from stopline.core import decide, state
 from stopline.log import recorder
 from stopline_host import slots
@@ -58,6 +59,28 @@ class RunWriter:
 
     def save(self, path):
         path.write_bytes(self.data())
+
+
+def turmoil(rng, sensors):
+    """Inputs for `RunWriter.step` that wander through every status, event and kind of request."""
+    now_ms = counts = 0
+    ranges_mm, wants, close_up_mm = [0] * sensors, (0, 0), state.NOTHING
+    while True:
+        now_ms += rng.choice((0, 5, 10, 20))
+        sensor = rng.randrange(sensors)
+        if rng.random() < 0.05:
+            ranges_mm[sensor] = rng.choice((30, 300, 600, 1500, 5000)) + rng.randint(0, 100)
+        if rng.random() < 0.02:
+            wants = rng.choice(((50, 50), (100, 100), (100, -60), (-40, -40), (0, 0)))
+            counts = rng.choice((0, 10, 30, -10))
+            close_up_mm = rng.choice((state.NOTHING, state.NOTHING, 0, 60))
+        ranges_mm[sensor] = max(ranges_mm[sensor] - counts // 3 + rng.randint(-3, 3), 0)
+        status = rng.choices(range(5), (2, 12, 1, 0.3, 0.2))[0]
+        events = codes.RESUME * (rng.random() < 0.2) | (rng.random() < 0.02) << rng.randrange(10)
+        left, right = (counts + rng.randint(-2, 2) for _ in range(2))
+        reading = status, ranges_mm[sensor] * (status == codes.VALID)
+        named = {"sensor": sensor, "close_up_mm": close_up_mm}
+        yield (now_ms, *reading, left, right, *wants, events), named
 
 
 def steps_of(run):
