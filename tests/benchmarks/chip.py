@@ -123,7 +123,7 @@ def heap_and_ram(sensor):
 def ram_of_the_step():
     """The share of the RAM that is the code of the timed step alone."""
     used = "gc.collect(); print(gc.mem_alloc())"
-    source = f"import gc\n{used}\nimport stopline.core, stopline.log.recorder\n{used}"
+    source = f"import gc\n{used}\nimport stopline.core.decide, stopline.log.recorder\n{used}"
     before, after = map(int, at_repl().exec(source).split())
     return after - before
 

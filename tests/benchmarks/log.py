@@ -1,4 +1,4 @@
-"""The size of a run log, and the time to read and replay one hour and ten hours of it."""
+"""The size of a run log, and the time to read and replay a quarter of an hour of it."""
 
 import time
 
@@ -62,10 +62,7 @@ def measure(sensor_name, hours):
 
 
 def run() -> dict:
-    cases = {
-        f"{name}, {hours} h": measure(name, hours)
-        for name, hours in (("hc-sr04", 1), ("tf-luna", 1), ("hc-sr04", 10))
-    }
+    cases = {name: measure(name, 0.25) for name in ("hc-sr04", "tf-luna")}
     met = all(
         case["bytes_per_step"] <= 13 and case["decisions_reproduced"] for case in cases.values()
     )

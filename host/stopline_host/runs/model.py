@@ -1,6 +1,5 @@
 """A run as the host holds it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -66,13 +65,13 @@ class Decisions:
         return self.reason | verdict << 5 | duties
 
 
-def decision_columns(outputs: Mapping[str, Ints]) -> dict[str, Any]:
-    """The fields of `Decisions`, from the core's outputs by their names in its state."""
+def take_decisions(columns: dict[str, Ints]) -> dict[str, Any]:
+    """Take the fields of `Decisions` out of columns that are named as in the core's state."""
     alike = "reason", "left_duty", "right_duty", "fed_sensor", "speed_mm_s"
-    return {name: outputs[name] for name in alike} | {
-        "neuron_says_stop": outputs["says_stop"].astype(bool),
-        "gap_mm": outputs["fed_gap_mm"],
-        "closing_mm_s": outputs["fed_closing_mm_s"],
+    return {name: columns.pop(name) for name in alike} | {
+        "neuron_says_stop": columns.pop("says_stop").astype(bool),
+        "gap_mm": columns.pop("fed_gap_mm"),
+        "closing_mm_s": columns.pop("fed_closing_mm_s"),
     }
 
 

@@ -19,7 +19,7 @@ from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
 from stopline_host.runs import format_1
 from stopline_host.runs.blocks import Position, chunks, decode_block
-from stopline_host.runs.model import Cause, Gap, Ints, Run, Segment, decision_columns
+from stopline_host.runs.model import Cause, Gap, Ints, Run, Segment, take_decisions
 
 MAX_BYTES = 100 * 2**20  # a day of driving, and seven times the largest board's flash
 
@@ -219,9 +219,8 @@ def _run_columns(columns: dict[str, Ints]) -> dict[str, Any]:
     for name in named.union(slots.OUTPUTS).difference(columns):
         absent = state.NOTHING if name in _NOTHING_IF_ABSENT else 0
         columns[name] = np.full_like(columns["status"], absent)
-    outputs = {name: columns.pop(name) for name in slots.OUTPUTS}
     inputs = {name: columns.pop(name) for name in named}
-    return inputs | decision_columns(outputs) | {"other_fields": columns}
+    return inputs | take_decisions(columns) | {"other_fields": columns}
 
 
 def _known(kind: type[_Settings], stored: dict[str, Any]) -> _Settings:

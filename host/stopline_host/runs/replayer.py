@@ -13,7 +13,7 @@ from stopline.log.recorder import snapshot_spans
 from stopline_host import slots
 from stopline_host.fold import fold
 from stopline_host.neuron import Neuron, Rule
-from stopline_host.runs.model import Decisions, Ints, Run, Segment, decision_columns
+from stopline_host.runs.model import Decisions, Ints, Run, Segment, take_decisions
 
 
 def replay(run: Run, neuron: Neuron | None = None, rule: Rule | None = None) -> Decisions:
@@ -60,4 +60,4 @@ def through_core(
             if pair:
                 s[driven] = pair
     table = np.frombuffer(results, np.int32).reshape(-1, len(slots.OUTPUTS)).T
-    return Decisions(**decision_columns(dict(zip(slots.OUTPUTS, table, strict=True))))
+    return Decisions(**take_decisions(dict(zip(slots.OUTPUTS, table, strict=True))))
