@@ -1,18 +1,15 @@
 # One step of the controller. The caller writes the inputs into `s`, and reads the outputs from it.
 from ..codes import BUMPER, LATE, NEAR, PAUSED, RESUME, TICKS_MASK, VALID
-from ..emitters import const, micropython, ptr32
-from .faults import check_brakes, check_readings, check_wheels, is_awaited, is_repeat, latch_events
-from .guards import DOUBT_SCORE, judge
+from ..emitters import micropython, ptr32
+from .faults import check_brakes, check_sensor, check_wheels, is_repeat, latch_events
 from .memory import let_go
 from .motion import move
 from .neuron import neuron_line_mm
 from .reasons import *
 from .state import *
-from .throttle import close_up_duty, hold, limit, refuse, reverses_too_hard
+from .survey import survey
+from .throttle import throttle
 from .tracker import advance_all, hear, nearest_in_sight
-
-_LONG_MS = const(60000)
-_SIDEWAYS = const(44)  # the cosine of 80 degrees: we get no nearer to a thing out there
 
 
 @micropython.viper
@@ -31,38 +28,31 @@ def step(s: ptr32) -> object:
     if s[BRAKE_ROOM_UM]:
         check_brakes(s)
 
-    # What is around us.
-    duty = s[WANT_LEFT] + s[WANT_RIGHT] >> 1
-    way = AHEAD
-    while way <= BEHIND:
-        s[THREAT + way] = s[VETO + way] = 0
-        s[LIMIT + way] = s[MOST_DUTY + way]
-        if s[SLOW_MS + way] > 0:
-            s[SLOW_MS + way] -= dt_ms
-        way += 1
-    duty = duty if duty < s[MOST_DUTY + AHEAD] else s[MOST_DUTY + AHEAD]
-    start = s[START_DUTY]
-    push = duty - start if duty > start else duty + start if duty < -start else 0
-    s[WANTED_MM_S] = push * s[TOP_MM_S] // (100 - start)
-    reversing = s[SPEED_MM_S] < -100 or (duty < 0 and s[SPEED_MM_S] < 100)
-    s[FED_WAY] = BEHIND if reversing and s[MOST_MM_S + BEHIND] else AHEAD
-    s[FED_GAP_MM] = NOTHING
-    s[SAYS_STOP] = s[FED_SENSOR] = s[FED_CLOSING_MM_S] = 0
+    # What is around us, and what the neuron and the guards make of it.
+    _begin_survey(s, dt_ms)
     waiting = False
     sensor = FIRST_SENSOR
     while sensor < s[END]:
-        _listen(s, sensor, dt_ms)
+        advance_all(s, sensor, dt_ms)
+        if s[EVENTS] & (PAUSED | LATE):  # a reading would be stale
+            s[sensor + READINGS] = s[sensor + SILENT_MS] = 0
+        elif VALID <= s[STATUS] <= NEAR and sensor == FIRST_SENSOR + s[SENSOR] * SENSOR_SIZE:
+            s[sensor + SILENT_MS] = 0
+            s[sensor + READINGS] += int(s[sensor + READINGS] < ENOUGH)
+            if not is_repeat(s, sensor):
+                hear(s, sensor)
+        elif s[sensor + SILENT_MS] < LONG_MS:
+            s[sensor + SILENT_MS] += dt_ms
         nearest_in_sight(s, sensor)
-        _survey(s, sensor)
-        check_readings(s, sensor, dt_ms)
-        if is_awaited(s, sensor):
+        survey(s, sensor)
+        if not check_sensor(s, sensor, dt_ms):
             waiting = True
         sensor += SENSOR_SIZE
+    if s[FED_GAP_MM] != NOTHING:
+        s[SAYS_STOP] = int(s[FED_GAP_MM] <= int(neuron_line_mm(s, s[FED_CLOSING_MM_S])))
 
     # Who has the last word.
-    s[LEFT_DUTY] = s[WANT_LEFT]
-    s[RIGHT_DUTY] = s[WANT_RIGHT]
-    reason = int(_throttle(s, dt_ms))
+    reason = int(throttle(s, dt_ms))
     if s[LATCHED]:
         reason = s[LATCHED]
     elif s[EVENTS] & PAUSED:
@@ -92,75 +82,21 @@ def _heed_events(s: ptr32) -> object:
 
 
 @micropython.viper
-def _listen(s: ptr32, sensor: int, dt_ms: int) -> object:
-    # Move this sensor's things on, and take in the reading if it is this sensor's.
-    advance_all(s, sensor, dt_ms)
-    if s[EVENTS] & (PAUSED | LATE):
-        s[sensor + READINGS] = s[sensor + SILENT_MS] = 0
-    elif VALID <= s[STATUS] <= NEAR and sensor == FIRST_SENSOR + s[SENSOR] * SENSOR_SIZE:
-        s[sensor + SILENT_MS] = 0
-        if s[sensor + READINGS] < ENOUGH:
-            s[sensor + READINGS] += 1
-        if not is_repeat(s, sensor):
-            hear(s, sensor)
-    elif s[sensor + SILENT_MS] < _LONG_MS:
-        s[sensor + SILENT_MS] += dt_ms
+def _begin_survey(s: ptr32, dt_ms: int) -> object:
+    # Clear the last step's findings, and work out what the request asks for.
+    s[THREAT + AHEAD] = s[THREAT + BEHIND] = s[VETO + BEHIND] = 0
+    s[VETO + AHEAD] = R_TOO_CLOSE if s[BUMPED] else 0
+    s[FED_GAP_MM] = NOTHING
+    s[SAYS_STOP] = s[FED_SENSOR] = s[FED_CLOSING_MM_S] = 0
+    if s[SLOW_MS + AHEAD] > 0:
+        s[SLOW_MS + AHEAD] -= dt_ms
+    if s[SLOW_MS + BEHIND] > 0:
+        s[SLOW_MS + BEHIND] -= dt_ms
 
-
-@micropython.viper
-def _survey(s: ptr32, sensor: int) -> object:
-    # Judge each of this sensor's things that is in our path, and note what is in sight.
-    facing = s[sensor + FACING_COSINE]
-    facing = facing if facing > 0 else -facing
-    thing = sensor + FIRST_THING - THING_SIZE
-    while thing < sensor + SENSOR_SIZE - THING_SIZE:
-        thing += THING_SIZE
-        if s[thing + SCORE] < DOUBT_SCORE:
-            continue
-        gap_mm = (s[thing + GAP_UM] + 500) // 1000
-        closing = (s[SPEED_MM_S] * s[thing + TOWARD] >> 8) + s[thing + DRIFT_MM_S]
-        in_sight = s[thing + SURE] & ~s[thing + LOST]
-        cosine = s[thing + COSINE] if s[thing + COSINE] > 0 else -s[thing + COSINE]
-        turned_toward = cosine > facing + 20
-        if cosine < _SIDEWAYS or (gap_mm > s[sensor + BESIDE_MM] and not turned_toward):
-            continue
-        if in_sight and int(s[thing + COSINE] < 0) == s[FED_WAY]:
-            slack_mm = gap_mm - int(neuron_line_mm(s, closing))
-            if s[FED_GAP_MM] == NOTHING or slack_mm < s[FED_SLACK_MM]:
-                s[FED_SENSOR] = (sensor - FIRST_SENSOR) // SENSOR_SIZE
-                s[FED_GAP_MM] = gap_mm
-                s[FED_CLOSING_MM_S] = closing
-                s[FED_SLACK_MM] = slack_mm
-                s[SAYS_STOP] = int(slack_mm <= 0)
-        if cosine < facing:  # we have turned since, and would meet its surface at a slant
-            gap_mm = gap_mm * facing // cosine
-        judge(s, sensor, thing, gap_mm, closing)
-
-
-@micropython.viper
-def _throttle(s: ptr32, dt_ms: int) -> int:
-    # Cut the duties down to what the things around us allow, and return the reason.
-    if s[BUMPED]:
-        s[VETO + AHEAD] = R_TOO_CLOSE
-    refusal = 0
-    way = AHEAD
-    while way <= BEHIND:
-        if s[THREAT + way] or s[HELD + way]:
-            hold(s, way, dt_ms)
-        if not refusal and (s[HELD + way] or s[VETO + way]):
-            refusal = int(refuse(s, way))
-        way += 1
-    if refusal:
-        return refusal
-    if not (s[LEFT_DUTY] or s[RIGHT_DUTY]):
-        return R_IDLE
-    if s[CLOSE_UP_MM] != NOTHING and s[FED_GAP_MM] != NOTHING:
-        duty = int(close_up_duty(s, dt_ms))
-        if duty < s[LIMIT + s[FED_WAY]]:
-            s[LIMIT + s[FED_WAY]] = duty
-    slowed = bool(limit(s))
-    against = s[LEFT_DUTY] * s[MODEL + LEFT] < 0 or s[RIGHT_DUTY] * s[MODEL + RIGHT] < 0
-    if against and (reverses_too_hard(s, LEFT) or reverses_too_hard(s, RIGHT)):
-        s[LEFT_DUTY] = s[RIGHT_DUTY] = 0
-        slowed = True
-    return R_SPEED_LIMIT if slowed else R_CLEAR
+    duty = s[WANT_LEFT] + s[WANT_RIGHT] >> 1
+    duty = duty if duty < s[MOST_DUTY + AHEAD] else s[MOST_DUTY + AHEAD]
+    start = s[START_DUTY]
+    push = duty - start if duty > start else duty + start if duty < -start else 0
+    s[WANTED_MM_S] = push * s[TOP_MM_S] // (100 - start)
+    reversing = s[SPEED_MM_S] < (ROLLING_MM_S if duty < 0 else -ROLLING_MM_S)
+    s[FED_WAY] = BEHIND if reversing and s[MOST_MM_S + BEHIND] else AHEAD

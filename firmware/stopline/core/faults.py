@@ -5,9 +5,7 @@ from .reasons import *
 from .state import *
 
 _STALL_MS = const(400)
-_ROLLING_MM_S = const(100)
 _START_UP_MS = const(1500)
-_LONG_MS = const(60000)
 _REPEAT_UM = const(12000)
 _SUSPECT_MS = const(400)
 _SUSPECT_UM = const(60000)
@@ -50,7 +48,7 @@ def check_wheels(s: ptr32, dt_ms: int) -> object:
             s[LATCHED] = R_STALL
             left = s[DUTY + LEFT] != 0 and s[UNCOUNTED_MS + LEFT] < _STALL_MS // 2
             right = s[DUTY + RIGHT] != 0 and s[UNCOUNTED_MS + RIGHT] < _STALL_MS // 2
-            if left or right or s[FED_CLOSING_MM_S] > _ROLLING_MM_S:
+            if left or right or s[FED_CLOSING_MM_S] > ROLLING_MM_S:
                 s[LATCHED] = R_ENCODER_FAULT  # something else shows that the robot moves
         wheel += 1
 
@@ -60,19 +58,11 @@ def check_brakes(s: ptr32) -> object:
     # A stop must be over within the room that the stopping-distance guard allows for it.
     travel_um = s[TRAVEL_UM] if s[TRAVEL_UM] > 0 else -s[TRAVEL_UM]
     s[BRAKE_ROOM_UM] -= travel_um
-    if s[DUTY + LEFT] or s[DUTY + RIGHT] or -_ROLLING_MM_S < s[SPEED_MM_S] < _ROLLING_MM_S:
+    if s[DUTY + LEFT] or s[DUTY + RIGHT] or -ROLLING_MM_S < s[SPEED_MM_S] < ROLLING_MM_S:
         s[BRAKE_ROOM_UM] = 0
     elif s[BRAKE_ROOM_UM] <= 0:
         s[BRAKE_ROOM_UM] = 0
         s[LATCHED] = s[LATCHED] or R_WEAK_BRAKES
-
-
-@micropython.viper
-def is_awaited(s: ptr32, sensor: int) -> bool:
-    # Whether the robot must wait for this sensor. One that stays silent is dead.
-    if s[sensor + SILENT_MS] > s[sensor + DEAD_MS] + (0 if s[sensor + READINGS] else _START_UP_MS):
-        s[LATCHED] = s[LATCHED] or R_SENSOR_FAULT
-    return s[sensor + READINGS] < ENOUGH or s[sensor + SILENT_MS] > s[sensor + WARY_MS]
 
 
 @micropython.viper
@@ -87,14 +77,15 @@ def is_repeat(s: ptr32, sensor: int) -> bool:
 
 
 @micropython.viper
-def check_readings(s: ptr32, sensor: int, dt_ms: int) -> object:
-    # Readings that never change, or never agree, are no guide to what lies that way.
+def check_sensor(s: ptr32, sensor: int, dt_ms: int) -> bool:
+    # Return whether the sensor is answering. If its readings never change, or never agree, they
+    # are no guide to what lies that way.
     #
     # A frozen sensor reads like a leader at a steady gap, or like a duty too low to move us. So
     # it latches nothing. Slowing changes the gap to a leader, and a brake follows if it does not.
     way = AHEAD if s[sensor + FACING_COSINE] >= 0 else BEHIND
     driven = s[DUTY + LEFT] | s[DUTY + RIGHT]
-    if driven and s[sensor + LAST_MM] != NOTHING and s[sensor + SAME_MS] < _LONG_MS:
+    if driven and s[sensor + LAST_MM] != NOTHING and s[sensor + SAME_MS] < LONG_MS:
         # A sensor that looks to one side may read the same all along a wall, but not in a turn.
         moved = s[TRAVEL_UM] if s[sensor + LEADS] else s[TURN_MDEG]
         if s[sensor + SAME_UM] <= _FROZEN_UM:
@@ -110,3 +101,8 @@ def check_readings(s: ptr32, sensor: int, dt_ms: int) -> object:
             s[VETO + way] = R_WAITING_FOR_SENSOR
     if s[sensor + STRAYS] > s[sensor + MOST_STRAYS]:
         s[VETO + way] = R_WAITING_FOR_SENSOR
+    # A sensor that stays silent is dead.
+    silent_ms = s[sensor + SILENT_MS]
+    if silent_ms > s[sensor + DEAD_MS] + (0 if s[sensor + READINGS] else _START_UP_MS):
+        s[LATCHED] = s[LATCHED] or R_SENSOR_FAULT
+    return s[sensor + READINGS] == ENOUGH and silent_ms <= s[sensor + WARY_MS]

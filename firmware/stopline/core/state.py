@@ -19,6 +19,8 @@ RIGHT = const(1)
 NOTHING = const(-1)  # in place of a distance
 FAR_MM = const(30000)
 FASTEST_MM_S = const(15000)
+ROLLING_MM_S = const(100)
+LONG_MS = const(60000)  # timers stop counting here
 SLOW_FOR_MS = const(200)  # slowing outlasts its cause by this much
 
 # The inputs of a step, which the caller writes.
@@ -82,8 +84,8 @@ HELD = const(55)  # ahead, behind: the reason of a stop that has not been releas
 SAFE_MS = const(57)  # ahead, behind: since the last threat
 ROOM_MM = const(59)  # ahead, behind: how far an arc may reach
 SLOW_MS = const(61)  # ahead, behind: how much longer to go slowly
-LIMIT = const(63)  # ahead, behind: the most duty that this step allows
-FED_SLACK_MM = const(65)  # how far outside the neuron's line the thing that it was fed is
+NEAREST_THREAT = const(63)  # ahead, behind: which thing
+FED_SLACK_MM = const(65)  # the less, the more pressing the thing that the neuron is fed
 FED_WAY = const(66)  # the way that the robot is going, if a sensor looks there
 TRIM = const(67)  # duty that a close-up has found it needs, in 65536ths of a percent
 WAS_CLOSE_UP = const(68)

@@ -18,7 +18,6 @@ _ONE_THING_MM = const(60)  # a stop for one of two things this close is a stop f
 _SAME_MM = const(15)  # on top of the sensor's noise, echoes this close are one thing
 _MOST_LEEWAY_UM = const(300000)
 _COAST_MS = const(400)  # for this long, a silent thing keeps its own speed
-_LONG_MS = const(60000)
 _MOST_SURPRISE_MM = const(8000)
 _SHORTEST_MEMORY = const(4)
 _LONGEST_MEMORY = const(128)
@@ -55,9 +54,9 @@ def nearest_in_sight(s: ptr32, sensor: int) -> object:
 @micropython.viper
 def _advance(s: ptr32, sensor: int, thing: int, dt_ms: int) -> object:
     # Move a thing on by one step. It is taken to be a flat surface, across the beam that heard it.
-    if s[thing + AGE_MS] < _LONG_MS:
+    if s[thing + AGE_MS] < LONG_MS:
         s[thing + AGE_MS] += dt_ms
-    if s[thing + QUIET_MS] < _LONG_MS:
+    if s[thing + QUIET_MS] < LONG_MS:
         s[thing + QUIET_MS] += dt_ms
     if s[TURN_MDEG]:
         s[thing + TURNED_MDEG] += s[TURN_MDEG]

@@ -1,0 +1,85 @@
+# Applies the neuron and the guards to each thing in our path, and notes what they find.
+from ..emitters import const, micropython, ptr32
+from .close_up import has_arrived
+from .guards import doubt_slows, no_time_to_make_sure, reason_to_stop, too_fast_for_the_neuron
+from .reasons import R_ECHO_LOST, R_STOPPING_DISTANCE, R_TOO_CLOSE
+from .state import *
+
+_DOUBT_SCORE = const(140)  # two echoes, or one from a sensor that has given no recent ghost
+_SIDEWAYS = const(44)  # the cosine of 80 degrees: we get no nearer to a thing out there
+_TURNED_TOWARD = const(20)
+_SPARE_MM = const(50)
+
+
+@micropython.viper
+def survey(s: ptr32, sensor: int) -> object:
+    facing = s[sensor + FACING_COSINE]
+    facing = facing if facing > 0 else -facing
+    thing = sensor + SENSOR_SIZE
+    while thing > sensor + FIRST_THING:
+        thing -= THING_SIZE
+        if s[thing + SCORE] < _DOUBT_SCORE:
+            continue
+        gap_mm = (s[thing + GAP_UM] + 500) // 1000
+        way = AHEAD if s[thing + COSINE] > 0 else BEHIND
+        cosine = -s[thing + COSINE] if way else s[thing + COSINE]
+        beside = gap_mm > s[sensor + BESIDE_MM] and cosine <= facing + _TURNED_TOWARD
+        if beside or cosine < _SIDEWAYS:
+            continue
+        closing = (s[SPEED_MM_S] * s[thing + TOWARD] >> 8) + s[thing + DRIFT_MM_S]
+
+        # The log keeps what the neuron was fed for the most pressing thing in sight.
+        slack_mm = gap_mm - (closing * (s[LINE_SLOPE] >> 8) >> 8)
+        pressing = s[FED_GAP_MM] == NOTHING or slack_mm < s[FED_SLACK_MM]
+        if pressing and way == s[FED_WAY] and s[thing + SURE] and not s[thing + LOST]:
+            s[FED_SENSOR] = (sensor - FIRST_SENSOR) // SENSOR_SIZE
+            s[FED_GAP_MM] = gap_mm
+            s[FED_CLOSING_MM_S] = closing
+            s[FED_SLACK_MM] = slack_mm
+
+        if cosine < facing:  # we have turned since, and would meet its surface at a slant
+            gap_mm = gap_mm * facing // cosine
+        reason = int(_judge(s, sensor, thing, gap_mm, closing))
+        if reason:
+            if reason < R_TOO_CLOSE and s[thing + LOST]:
+                reason = R_ECHO_LOST
+            if not s[THREAT + way] or s[thing + GAP_UM] < s[s[NEAREST_THREAT + way] + GAP_UM]:
+                s[NEAREST_THREAT + way] = thing
+            if reason > s[THREAT + way]:
+                s[THREAT + way] = reason
+
+
+@micropython.viper
+def _judge(s: ptr32, sensor: int, thing: int, gap_mm: int, closing: int) -> int:
+    # Return the reason to stop for this thing, or 0. It may also slow the robot.
+    cosine = s[thing + COSINE]
+    way = AHEAD if cosine > 0 else BEHIND
+    # Our own speed is the closing speed, within what the wheels allow: a thing that moves away
+    # may stop at any moment.
+    fastest = s[SPEED_MM_S] * cosine >> 8
+    slowest = fastest * s[SLOWEST_SHARE] >> 8
+    own = slowest if closing < slowest else closing if closing < fastest else fastest
+    faster = (s[WANTED_MM_S] - s[SPEED_MM_S]) * cosine >> 8  # what the request would add
+    faster = faster if faster > 0 else 0
+
+    if not s[thing + SURE]:
+        if not doubt_slows(s, sensor, gap_mm, closing + faster):
+            return 0
+        s[SLOW_MS + way] = SLOW_FOR_MS
+        stops = no_time_to_make_sure(s, sensor, s[thing + SCORE], gap_mm, own)
+        return R_STOPPING_DISTANCE if stops else 0
+    if s[CLOSE_UP_MM] != NOTHING:
+        if s[thing + LOST]:
+            s[SLOW_MS + way] = SLOW_FOR_MS
+        return R_STOPPING_DISTANCE if has_arrived(s, sensor, thing, gap_mm, closing) else 0
+    if s[HELD + way]:
+        # Braking lowers the speed, and so would silence the neuron. To end a stop, the speed that
+        # is asked for must be safe, with some room to spare.
+        spare_mm = _SPARE_MM + s[sensor + NOISE_MM]
+        if gap_mm - spare_mm > s[sensor + BLIND_MM]:
+            gap_mm -= spare_mm
+        return int(reason_to_stop(s, sensor, gap_mm, closing + faster, own + faster))
+    reason = int(reason_to_stop(s, sensor, gap_mm, closing, own))
+    if not reason and too_fast_for_the_neuron(s, sensor, gap_mm, own):
+        s[SLOW_MS + way] = SLOW_FOR_MS
+    return reason
