@@ -21,6 +21,9 @@ WAS_RESET = const(64)  # pulse: the watchdog reset the board during the last run
 CRASHED = const(128)  # pulse: an exception in the controller, or a nonsense request
 MARK_MISS = const(256)  # pulse: a user's label; the core ignores it
 MARK_FALSE_ALARM = const(512)  # likewise
+BUMPER_BEHIND = const(1024)  # level
+BLOCKED_AHEAD = const(2048)  # level: an infrared module sees something, or the table ends
+BLOCKED_BEHIND = const(4096)  # likewise
 
 # A reason is an index into this tuple.
 REASONS = (

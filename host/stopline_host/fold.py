@@ -115,6 +115,8 @@ def _of_sensor(
         "AWAY_MDEG": 60_000 if sensor.is_sonar else 25_000,
         # The longest recorded burst of ghosts is 10, and then a thing takes three echoes.
         "MOST_STRAYS": max(13, 300 // period_ms),
+        "ON_SERVO": int(sensor.on_servo),
+        "LOOKS_ALONE": int(not any(_covers(other, sensor) for other in profile.sensors)),
     }
 
 
@@ -184,6 +186,12 @@ def _leads(profile: Profile, sensor: SensorProfile) -> bool:
     way = math.copysign(1, _cosine(sensor))
     best = max(way * _cosine(other) for other in profile.sensors)
     return abs(_cosine(sensor)) > max(best - 0.05, 0.45)
+
+
+def _covers(other: SensorProfile, sensor: SensorProfile) -> bool:
+    """Whether another sensor keeps watch while a servo turns this one away."""
+    apart_deg = abs((other.facing_deg - sensor.facing_deg + 180) % 360 - 180)
+    return other is not sensor and apart_deg <= other.wide_deg
 
 
 def _leaves_the_lane_mm(angle_deg: float) -> int:

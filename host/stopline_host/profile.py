@@ -19,6 +19,7 @@ class SensorProfile:
     narrow_deg: float = 7.5  # half the narrowest beam that such a sensor may have
     wide_deg: float = 15.0  # and half the widest
     is_sonar: bool = True
+    on_servo: bool = False
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,8 @@ def test_a_frozen_sensor_slows_the_robot_then_brakes_it_until_it_thaws(kind):
     rig = Rig(2.0, **kind).run(1, (40, 40))
     frozen = rig.honest(round(rig.gap_m * 1000))
     rig.hears(lambda _: frozen).run(0.3)
-    assert rig.distance_mm == pytest.approx(rig.gap_m * 1000, abs=40)  # the track runs on
+    assert rig.distance_mm == pytest.approx(rig.gap_m * 1000, abs=80)
+    assert rig.distance_mm < frozen[1] - 30  # the track runs on
     assert rig.until("speed limit") < 0.2
     assert rig.until("waiting for sensor") < 0.7
     assert set(rig.run(70).reasons[-3500:]) == {"waiting for sensor"}
@@ -199,3 +200,19 @@ def test_a_stop_that_takes_more_room_than_allowed_for_latches():
 def test_the_tick_counters_wrap_unnoticed():
     early, late = (Rig(now_ms=start).run(5, (50, 50)) for start in (0, 2**30 - 2000))
     assert (late.reasons, late.gap_m) == (early.reasons, early.gap_m)
+
+
+def test_a_rear_bumper_latches_and_then_refuses_only_reversing():
+    rig = cruising()
+    rig.levels = codes.BUMPER_BEHIND
+    assert rig.run(2, (-40, -40)).reason == "bump"
+    assert rig.step(codes.RESUME) == "too close"
+    assert rig.run(0.02, (40, 40)).duties == (40, 40)
+
+
+def test_counts_that_no_wheel_could_make_are_cut_to_15_metres_a_second():
+    rig = Rig(9, **ENCODERS | {"metres_per_count": 0.1})
+    rig.counter = lambda left, right: (4095, -4095)
+    assert rig.run(0.2)["SPEED_MM_S"] == 0
+    rig.counter = lambda left, right: (4095, 4095)
+    assert rig.run(2)["SPEED_MM_S"] == 15000

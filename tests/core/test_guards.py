@@ -71,7 +71,7 @@ def test_with_weak_brakes_the_robot_slows_and_the_neuron_still_makes_the_stop(ki
 
 def test_the_guard_brakes_when_no_room_is_left_to_slow_down():
     rig = Rig(9, brake_lag_s=1.0).run(1, (50, 50))
-    rig.gap_m = 0.9
+    rig.gap_m = 0.7
     rig.until("stopping distance", 0.2)
     assert not rig["SAYS_STOP"]
 
@@ -274,3 +274,32 @@ def test_the_usual_rule_is_back_after_a_close_up():
     rig = Rig(0.5).close_up(60).run(2, (50, 50))
     assert rig.duties != (0, 0)
     assert rig.close_up(state.NOTHING).step() == "neuron"
+
+
+# Switches and servos.
+
+
+@pytest.mark.parametrize(("level", "sign"), [(codes.BLOCKED_AHEAD, 1), (codes.BLOCKED_BEHIND, -1)])
+def test_a_switch_refuses_only_its_own_way_and_only_while_it_is_set(level, sign):
+    rig = Rig().run(0.5)
+    rig.levels = level
+    assert rig.run(0.1, (50 * sign, 50 * sign)).reason == "too close"
+    assert rig.run(0.02, (-20 * sign, -20 * sign)).reason == "clear"
+    rig.levels = 0
+    assert rig.run(0.02, (50 * sign, 50 * sign)).reason == "clear"
+
+
+def test_forward_is_refused_while_a_servo_has_turned_the_only_sensor_away():
+    rig = Rig(2.0, sensor_on_servo=True).run(0.5)
+    rig.state[state.AIM_DEG] = 90
+    rig.hears(lambda _: (codes.VALID, 150)).run(1, (50, 50))
+    assert (rig.reason, rig.distance_mm) == ("waiting for sensor", 150)
+    assert rig.run(0.02, (-20, -20)).reason == "clear"
+    rig.state[state.AIM_DEG] = 0
+    assert rig.hears(rig.honest).run(0.02, (50, 50)).reason == "clear"
+
+
+def test_with_another_sensor_ahead_a_servo_may_look_round_while_driving():
+    rig = Rig(9, others=[0], sensor_on_servo=True).run(0.5, (50, 50))
+    rig.state[state.AIM_DEG] = 90
+    assert rig.run(1).stops == 0

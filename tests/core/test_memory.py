@@ -1,9 +1,13 @@
 """Things that fall silent: which are remembered, and what ends a memory."""
 
+import random
+from itertools import cycle
+
 import pytest
 
 from stopline import codes
-from support.rig import ENCODERS, Rig, no_echo
+from stopline.core import state
+from support.rig import ENCODERS, SILENCE, Rig, no_echo
 
 both_kinds = pytest.mark.parametrize("kind", [{}, ENCODERS], ids=["no encoders", "encoders"])
 
@@ -162,3 +166,50 @@ def test_a_few_ghosts_that_point_into_the_blind_zone_do_not_trap_the_robot():
     rig = Rig(0.8).run(1)
     rig.read(160, 125, 90, 55)
     assert rig.run(3).run(0.1, (20, 20)).reason == "clear"
+
+
+def test_nonsense_from_the_blind_zone_holds_the_robot_until_it_ends():
+    rig, rng = coming_into_the_blind_zone(), random.Random(1)
+    rig.hears(lambda _: (codes.VALID, rng.randint(400, 2000))).run(5, (50, 50))
+    assert "clear" not in rig.reasons[-250:]
+    rig.hears(no_echo).until("clear", 4)
+
+
+def test_a_ghost_now_and_then_at_its_place_does_not_end_a_memory():
+    rig = held_by_a_memory(**ENCODERS)
+    for _ in range(20):
+        rig.read(round(rig.gap_m * 1000))
+        rig.run(1)
+    assert rig.run(10).reason == "echo lost"
+
+
+def test_ghosts_a_little_beyond_a_memory_do_not_move_it():
+    rig = held_by_a_memory()
+    for _ in range(10):
+        rig.read(round(rig.gap_m * 1000) + 80)
+        rig.run(1)
+    assert rig.stops == 1
+
+
+def test_looking_round_with_a_servo_does_not_end_a_memory():
+    rig = held_by_a_memory(sensor_on_servo=True)
+    rig.state[state.AIM_DEG] = 60
+    rig.hears(lambda _: (codes.VALID, 2000)).run(3).state[state.AIM_DEG] = 0
+    assert rig.hears(no_echo).run(3).reason == "echo lost"
+
+
+@pytest.mark.parametrize(("drawing_away_mps", "stops"), [(0.0, 1), (0.3, 0)])
+def test_a_slow_walker_that_draws_away_at_the_edge_of_the_beam_was_crossing(
+    drawing_away_mps, stops
+):
+    rig = Rig(9, **ENCODERS).run(1, (30, 30))
+    rig.gap_m = 2.0
+    rig.run(3).obstacle_mps = drawing_away_mps
+    assert rig.run(0.2).hears(no_echo).run(8).stops == stops
+
+
+def test_a_thing_that_answers_only_now_and_then_is_not_taken_to_be_crossing():
+    rig, answers = Rig(9, **ENCODERS).run(1, (50, 50)), cycle([1, 0])
+    rig.gap_m = 1.8
+    rig.hears(lambda gap_mm: rig.honest(gap_mm) if next(answers) else SILENCE).run(1.5)
+    assert rig.hears(no_echo).run(5).reason == "echo lost"

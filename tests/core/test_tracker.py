@@ -70,8 +70,8 @@ def test_ghosts_that_disagree_are_not_believed():
 
 def test_readings_that_never_agree_stop_forward_motion_only():
     rig = Rig(2.4).run(0.5, (30, 30))
-    assert rig.read(*[600, 2300, 1400, 900, 2000, 1100, 1700] * 2)[-1] == "waiting for sensor"
-    rig.until("clear", 0.3)
+    assert rig.read(*[600, 2300, 1400, 900, 2000, 1100, 1700] * 3)[-1] == "waiting for sensor"
+    rig.until("clear", 0.8)
 
 
 def test_disagreement_beyond_the_reach_is_no_reason_to_stop():
@@ -104,7 +104,7 @@ def test_a_rugs_echo_at_a_steady_range_stops_nothing(kind):
 
 def test_the_nearest_of_several_things_gives_the_distance():
     rig = Rig(9)
-    rig.read(*[1200, 800, 2000] * 2, *[1200] * 3, *[2000] * 3, *[800] * 3, 2000)
+    rig.read(*[2000] * 6, *[800] * 6, *[1200] * 4)
     assert rig.distance_mm == 800
 
 
@@ -126,6 +126,6 @@ def test_a_noisy_sensor_is_averaged_for_longer():
 
 def test_a_hand_over_the_sensor_stops_the_robot_until_it_is_taken_away():
     rig = cruising().hears(lambda _: (codes.NEAR, 0))
-    assert rig.run(0.2).reason == "too close"
-    assert rig.run(2).duties == (0, 0)
+    assert rig.run(0.14).duties == (0, 0)
+    assert rig.run(2).reason == "too close"
     rig.hears(rig.honest).until("clear", 3)

@@ -1,5 +1,5 @@
 # One step of the controller. The caller writes the inputs into `s`, and reads the outputs from it.
-from ..codes import BUMPER, LATE, NEAR, PAUSED, RESUME, TICKS_MASK, VALID
+from ..codes import *
 from ..emitters import micropython, ptr32
 from .faults import check_brakes, check_sensor, check_wheels, is_repeat, latch_events
 from .memory import let_go
@@ -19,7 +19,7 @@ def step(s: ptr32) -> object:
     s[THEN_MS] = s[NOW_MS]
     if s[EVENTS] or s[WAS_CLOSE_UP] != s[CLOSE_UP_MM]:
         _heed_events(s)
-    s[BUMPED] = s[EVENTS] & BUMPER
+    s[BUMPED] = s[EVENTS] & (BUMPER | BUMPER_BEHIND)
 
     # Where we are.
     move(s, dt_ms)
@@ -34,16 +34,22 @@ def step(s: ptr32) -> object:
     sensor = FIRST_SENSOR
     while sensor < s[END]:
         advance_all(s, sensor, dt_ms)
+        turned_away = s[AIM_DEG] != 0 and s[sensor + ON_SERVO] != 0
         if s[EVENTS] & (PAUSED | LATE):  # a reading would be stale
             s[sensor + READINGS] = s[sensor + SILENT_MS] = 0
         elif VALID <= s[STATUS] <= NEAR and sensor == FIRST_SENSOR + s[SENSOR] * SENSOR_SIZE:
             s[sensor + SILENT_MS] = 0
             s[sensor + READINGS] += int(s[sensor + READINGS] < ENOUGH)
-            if not is_repeat(s, sensor):
+            if turned_away:  # that is for the program, and says nothing of the things in our path
+                s[sensor + DISTANCE_MM] = NOTHING if s[STATUS] == CLEAR else s[RANGE_MM]
+            elif not is_repeat(s, sensor):
                 hear(s, sensor)
         elif s[sensor + SILENT_MS] < LONG_MS:
             s[sensor + SILENT_MS] += dt_ms
-        nearest_in_sight(s, sensor)
+        if not turned_away:
+            nearest_in_sight(s, sensor)
+        elif s[sensor + LOOKS_ALONE]:
+            s[VETO + (AHEAD if s[sensor + FACING_COSINE] >= 0 else BEHIND)] = R_WAITING_FOR_SENSOR
         survey(s, sensor)
         if not check_sensor(s, sensor, dt_ms):
             waiting = True
@@ -84,8 +90,9 @@ def _heed_events(s: ptr32) -> object:
 @micropython.viper
 def _begin_survey(s: ptr32, dt_ms: int) -> object:
     # Clear the last step's findings, and work out what the request asks for.
-    s[THREAT + AHEAD] = s[THREAT + BEHIND] = s[VETO + BEHIND] = 0
-    s[VETO + AHEAD] = R_TOO_CLOSE if s[BUMPED] else 0
+    s[THREAT + AHEAD] = s[THREAT + BEHIND] = 0
+    s[VETO + AHEAD] = R_TOO_CLOSE if s[EVENTS] & (BUMPER | BLOCKED_AHEAD) else 0
+    s[VETO + BEHIND] = R_TOO_CLOSE if s[EVENTS] & (BUMPER_BEHIND | BLOCKED_BEHIND) else 0
     s[FED_GAP_MM] = NOTHING
     s[SAYS_STOP] = s[FED_SENSOR] = s[FED_CLOSING_MM_S] = 0
     if s[SLOW_MS + AHEAD] > 0:

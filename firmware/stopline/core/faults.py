@@ -1,5 +1,5 @@
 # What is broken. A latched fault holds the brake until the button, or resume().
-from ..codes import BUMPER, CRASHED, LINK_LOST, RESUME, STOP, VALID, WAS_RESET
+from ..codes import BUMPER, BUMPER_BEHIND, CRASHED, LINK_LOST, RESUME, STOP, VALID, WAS_RESET
 from ..emitters import const, micropython, ptr32
 from .reasons import *
 from .state import *
@@ -18,7 +18,7 @@ _HARDER_DUTY = const(10)  # both wheels' together
 def latch_events(s: ptr32, events: int) -> object:
     if events & RESUME:
         s[LATCHED] = 0
-    if events & BUMPER and not s[BUMPED]:
+    if events & (BUMPER | BUMPER_BEHIND) & ~s[BUMPED]:
         s[LATCHED] = R_BUMP
     elif not s[LATCHED]:
         if events & WAS_RESET:

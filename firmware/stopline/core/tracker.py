@@ -58,7 +58,7 @@ def _advance(s: ptr32, sensor: int, thing: int, dt_ms: int) -> object:
         s[thing + AGE_MS] += dt_ms
     if s[thing + QUIET_MS] < LONG_MS:
         s[thing + QUIET_MS] += dt_ms
-    if s[TURN_MDEG]:
+    if s[TURN_MDEG] and -180000 < s[thing + TURNED_MDEG] < 180000:
         s[thing + TURNED_MDEG] += s[TURN_MDEG]
         if s[thing + MISSES]:
             bearing = s[sensor + FACING_DEG] - (s[thing + TURNED_MDEG] + 500) // 1000
