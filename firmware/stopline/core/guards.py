@@ -30,8 +30,8 @@ def stopping_distance_mm(s: ptr32, sensor: int, own: int) -> int:
     # The room that a stop needs, with half as much again for brakes weaker than we were told.
     own = 0 if own < 0 else own if own < FASTEST_MM_S else FASTEST_MM_S
     brake_ms = s[BRAKE_LAG_MS] + own * 500 // s[DECEL_MM_S2]
-    stop_ms = s[sensor + REACT_MS] + brake_ms + brake_ms // 2
-    return s[sensor + KEEP_MM] + own // 4 * stop_ms // 250
+    stop_ms = s[sensor + REACT_MS] + brake_ms + (brake_ms >> 1)
+    return s[sensor + KEEP_MM] + (own >> 2) * stop_ms // 250
 
 
 @micropython.viper

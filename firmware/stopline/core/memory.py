@@ -30,7 +30,7 @@ def after_echo(s: ptr32, sensor: int, thing: int) -> object:
     # Decide now whether the thing stays, should this echo be its last.
     if s[thing + HEARD_AT_MM] > s[thing + FARTHEST_MM]:
         s[thing + FARTHEST_MM] = s[thing + HEARD_AT_MM]
-    nearer_mm = s[thing + FARTHEST_MM] - s[thing + GAP_UM] // 1000
+    nearer_mm = s[thing + FARTHEST_MM] - s[thing + GAP_MM]
     in_rhythm = 16 * s[thing + MISSES] <= 2 * s[thing + INTERVAL]  # if not, it may be a ghost
     s[thing + INTERVAL] += 16 * (s[thing + MISSES] + 1) - s[thing + INTERVAL] >> 2
     s[thing + USUAL_DRIFT_MM_S] += s[thing + DRIFT_MM_S] - s[thing + USUAL_DRIFT_MM_S] + 4 >> 3
@@ -97,10 +97,10 @@ def after_miss(s: ptr32, sensor: int, thing: int, cost: int) -> object:
     if not s[thing + SURE]:
         if s[thing + MISSES] == 1:
             s[sensor + GHOSTLY_MS] = _GHOSTLY_MS
-        s[thing + SCORE] = score if score > 0 and s[thing + GAP_UM] else 0
+        s[thing + SCORE] = score if score > 0 and s[thing + GAP_MM] else 0
         return
 
-    gap_mm = s[thing + GAP_UM] // 1000
+    gap_mm = s[thing + GAP_MM]
     if s[STILL] and s[sensor + STRAYS] > ENOUGH and gap_mm <= s[sensor + KEEP_MM] + _RIM_MM:
         # From this near, nonsense may be all that it can answer. When that ends, it has left.
         s[thing + SCORE] = _FOLLOWED_SCORE + s[sensor + SURE_SCORE]

@@ -20,7 +20,7 @@ def survey(s: ptr32, sensor: int) -> object:
         thing -= THING_SIZE
         if s[thing + SCORE] < _DOUBT_SCORE:
             continue
-        gap_mm = (s[thing + GAP_UM] + 500) // 1000
+        gap_mm = s[thing + GAP_MM]
         way = AHEAD if s[thing + COSINE] > 0 else BEHIND
         cosine = -s[thing + COSINE] if way else s[thing + COSINE]
         beside = gap_mm > s[sensor + BESIDE_MM] and cosine <= facing + _TURNED_TOWARD
@@ -43,7 +43,7 @@ def survey(s: ptr32, sensor: int) -> object:
         if reason:
             if reason < R_TOO_CLOSE and s[thing + LOST]:
                 reason = R_ECHO_LOST
-            if not s[THREAT + way] or s[thing + GAP_UM] < s[s[NEAREST_THREAT + way] + GAP_UM]:
+            if not s[THREAT + way] or s[thing + GAP_MM] < s[s[NEAREST_THREAT + way] + GAP_MM]:
                 s[NEAREST_THREAT + way] = thing
             if reason > s[THREAT + way]:
                 s[THREAT + way] = reason

@@ -98,7 +98,7 @@ def _room_for_an_arc_mm(s: ptr32, way: int) -> int:
     if s[thing + DRIFT_MM_S] > _COMES_AT_US_MM_S or not s[thing + SURE]:
         return 0
     sensor = thing - (thing - FIRST_SENSOR) % SENSOR_SIZE
-    room_mm = s[thing + GAP_UM] // 1000 - s[sensor + KEEP_MM]
+    room_mm = s[thing + GAP_MM] - s[sensor + KEEP_MM]
     bearing = s[sensor + FACING_DEG] - s[thing + TURNED_MDEG] // 1000
     away = way == AHEAD and bearing * (s[WANT_RIGHT] - s[WANT_LEFT]) <= 0
     if away or not -_STRAIGHT_ON < s[thing + COSINE] < _STRAIGHT_ON:

@@ -42,7 +42,7 @@ def nearest_in_sight(s: ptr32, sensor: int) -> object:
     thing = sensor + FIRST_THING
     while thing < sensor + SENSOR_SIZE:
         if s[thing + SCORE] and s[thing + SURE] and not s[thing + LOST]:
-            gap_mm = (s[thing + GAP_UM] + 500) // 1000
+            gap_mm = s[thing + GAP_MM]
             if nearest_mm == NOTHING or gap_mm < nearest_mm:
                 nearest_mm = gap_mm
                 closing = (s[SPEED_MM_S] * s[thing + TOWARD] >> 8) + s[thing + DRIFT_MM_S]
@@ -78,7 +78,9 @@ def _advance(s: ptr32, sensor: int, thing: int, dt_ms: int) -> object:
     if nearer_um < 0 <= ours_um and s[thing + MISSES]:
         nearer_um = 0  # a silent thing is not trusted to move away
     gap_um = s[thing + GAP_UM] - nearer_um
-    s[thing + GAP_UM] = 0 if gap_um < 0 else gap_um if gap_um < FAR_MM * 1000 else FAR_MM * 1000
+    gap_um = 0 if gap_um < 0 else gap_um if gap_um < FAR_MM * 1000 else FAR_MM * 1000
+    s[thing + GAP_UM] = gap_um
+    s[thing + GAP_MM] = (gap_um + 500) // 1000
     if s[thing + LEEWAY_UM] < _MOST_LEEWAY_UM:
         s[thing + LEEWAY_UM] += (ours_um if ours_um > 0 else -ours_um) // (
             8 if s[ENCODER_CHANNELS] else 3
@@ -102,7 +104,7 @@ def hear(s: ptr32, sensor: int) -> object:
     thing = sensor + FIRST_THING
     while thing < sensor + SENSOR_SIZE:
         if s[thing + SCORE] and thing != source:
-            gap_mm = s[thing + GAP_UM] // 1000
+            gap_mm = s[thing + GAP_MM]
             apart_mm = gap_mm - range_mm if gap_mm > range_mm else range_mm - gap_mm
             if source and apart_mm < same_mm + (_ONE_THING_MM if s[source + SURE] else 0):
                 s[thing + SCORE] = 0  # the two have turned out to be one
@@ -140,7 +142,7 @@ def _source(s: ptr32, sensor: int, range_mm: int, same_mm: int) -> int:
     thing = sensor + FIRST_THING
     while thing < sensor + SENSOR_SIZE:
         if s[thing + SCORE]:
-            nearer_mm = s[thing + GAP_UM] // 1000 - range_mm
+            nearer_mm = s[thing + GAP_MM] - range_mm
             if nearer_mm < 0 and s[STATUS] == NEAR:
                 nearer_mm = 0  # anywhere in the blind zone reads the same
             allowed_mm = same_mm
@@ -172,7 +174,7 @@ def _begin(s: ptr32, sensor: int, range_mm: int) -> object:
     while thing < sensor + SENSOR_SIZE:
         rank = s[thing + SCORE]
         if rank and s[thing + SURE]:
-            gap_mm = s[thing + GAP_UM] // 1000
+            gap_mm = s[thing + GAP_MM]
             rank = 2 * FAR_MM - gap_mm
             if gap_mm > range_mm + _NEIGHBOUR_MM:
                 came_into_view = True
@@ -186,7 +188,7 @@ def _begin(s: ptr32, sensor: int, range_mm: int) -> object:
         s[place + slot] = 0
     s[place + SCORE] = _ECHO if s[sensor + GHOSTLY_MS] > 0 else _TRUSTED_ECHO
     s[place + GAP_UM] = range_mm * 1000
-    s[place + HEARD_AT_MM] = s[place + FARTHEST_MM] = range_mm
+    s[place + GAP_MM] = s[place + HEARD_AT_MM] = s[place + FARTHEST_MM] = range_mm
     s[place + COSINE] = s[sensor + FACING_COSINE]
     s[place + TOWARD] = s[sensor + FACING_COSINE] * (s[SLOWEST_SHARE] + 256) >> 9
     s[place + ECHOES] = 1
@@ -212,8 +214,9 @@ def _follow(s: ptr32, sensor: int, thing: int, range_mm: int, noise_mm: int) -> 
     speed_gain = (count - 1) * (6 << 16) // (count * (count * count - 1) + blur)
     place_gain = 65536 // count + ((count - 1) * speed_gain >> 1)
 
-    surprise_mm = (s[thing + GAP_UM] + 500) // 1000 - range_mm
+    surprise_mm = s[thing + GAP_MM] - range_mm
     s[thing + GAP_UM] -= surprise_mm * (place_gain * 125 >> 13)
+    s[thing + GAP_MM] = (s[thing + GAP_UM] + 500) // 1000
     since_ms = s[thing + QUIET_MS] if s[thing + QUIET_MS] > period_ms else period_ms
     drift = s[thing + DRIFT_MM_S] + (
         (surprise_mm * speed_gain + 64 >> 7) * 125 // since_ms + 32 >> 6
