@@ -5,7 +5,8 @@
 #   guards    more caution, on top of the neuron
 #   decide    the step, which calls the rest in this order:
 #   motion    how far the robot has moved and turned
-#   tracker   which thing an echo came from, and where each thing is now
+#   tracker   which thing an echo came from
+#   follow    where that thing is, and how fast it moves
 #   memory    what to believe about a thing that has fallen silent
 #   survey    applies the neuron and the guards, or close_up, to each thing
 #   faults    what is broken

@@ -1,15 +1,15 @@
 # One step of the controller. The caller writes the inputs into `s`, and reads the outputs from it.
-from ..codes import *
+from ..codes import BUMPER, BUMPER_BEHIND, CLEAR, LATE, NEAR, PAUSED, RESUME, TICKS_MASK, VALID
 from ..emitters import micropython, ptr32
 from .faults import check_brakes, check_sensor, check_wheels, is_repeat, latch_events
+from .follow import advance_all
 from .memory import let_go
 from .motion import move
-from .neuron import neuron_line_mm
 from .reasons import *
 from .state import *
-from .survey import survey
+from .survey import begin_survey, end_survey, survey
 from .throttle import throttle
-from .tracker import advance_all, hear, nearest_in_sight
+from .tracker import hear, nearest_in_sight
 
 
 @micropython.viper
@@ -29,7 +29,7 @@ def step(s: ptr32) -> object:
         check_brakes(s)
 
     # What is around us, and what the neuron and the guards make of it.
-    _begin_survey(s, dt_ms)
+    begin_survey(s, dt_ms)
     waiting = False
     sensor = FIRST_SENSOR
     while sensor < s[END]:
@@ -55,7 +55,7 @@ def step(s: ptr32) -> object:
             waiting = True
         sensor += SENSOR_SIZE
     if s[FED_GAP_MM] != NOTHING:
-        s[SAYS_STOP] = int(s[FED_GAP_MM] <= int(neuron_line_mm(s, s[FED_CLOSING_MM_S])))
+        end_survey(s)
 
     # Who has the last word.
     reason = int(throttle(s, dt_ms))
@@ -85,25 +85,3 @@ def _heed_events(s: ptr32) -> object:
         if s[CLOSE_UP_MM] != NOTHING:
             let_go(s)
     latch_events(s, s[EVENTS])
-
-
-@micropython.viper
-def _begin_survey(s: ptr32, dt_ms: int) -> object:
-    # Clear the last step's findings, and work out what the request asks for.
-    s[THREAT + AHEAD] = s[THREAT + BEHIND] = 0
-    s[VETO + AHEAD] = R_TOO_CLOSE if s[EVENTS] & (BUMPER | BLOCKED_AHEAD) else 0
-    s[VETO + BEHIND] = R_TOO_CLOSE if s[EVENTS] & (BUMPER_BEHIND | BLOCKED_BEHIND) else 0
-    s[FED_GAP_MM] = NOTHING
-    s[SAYS_STOP] = s[FED_SENSOR] = s[FED_CLOSING_MM_S] = 0
-    if s[SLOW_MS + AHEAD] > 0:
-        s[SLOW_MS + AHEAD] -= dt_ms
-    if s[SLOW_MS + BEHIND] > 0:
-        s[SLOW_MS + BEHIND] -= dt_ms
-
-    duty = s[WANT_LEFT] + s[WANT_RIGHT] >> 1
-    duty = duty if duty < s[MOST_DUTY + AHEAD] else s[MOST_DUTY + AHEAD]
-    start = s[START_DUTY]
-    push = duty - start if duty > start else duty + start if duty < -start else 0
-    s[WANTED_MM_S] = push * s[TOP_MM_S] // (100 - start)
-    reversing = s[SPEED_MM_S] < (ROLLING_MM_S if duty < 0 else -ROLLING_MM_S)
-    s[FED_WAY] = BEHIND if reversing and s[MOST_MM_S + BEHIND] else AHEAD

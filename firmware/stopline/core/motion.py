@@ -80,10 +80,10 @@ def _roll(s: ptr32, wheel: int, dt_ms: int) -> int:
 @micropython.viper
 def cosine(degrees: int) -> int:
     # In 256ths, by Bhaskara's formula, which is right to 0.2%.
-    degrees = (degrees + 180) % 360 - 180
+    degrees = degrees if degrees > 0 else -degrees
     sign = 256
-    if not -90 <= degrees <= 90:
-        degrees = 180 - degrees if degrees > 0 else 180 + degrees
-        sign = -256
+    while degrees > 90:
+        degrees -= 180
+        sign = -sign
     square = degrees * degrees
     return sign * (32400 - 4 * square) // (32400 + square)

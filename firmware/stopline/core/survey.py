@@ -1,7 +1,9 @@
 # Applies the neuron and the guards to each thing in our path, and notes what they find.
+from ..codes import BLOCKED_AHEAD, BLOCKED_BEHIND, BUMPER, BUMPER_BEHIND
 from ..emitters import const, micropython, ptr32
 from .close_up import has_arrived
 from .guards import doubt_slows, no_time_to_make_sure, reason_to_stop, too_fast_for_the_neuron
+from .neuron import neuron_line_mm
 from .reasons import R_ECHO_LOST, R_STOPPING_DISTANCE, R_TOO_CLOSE
 from .state import *
 
@@ -9,6 +11,28 @@ _DOUBT_SCORE = const(140)  # two echoes, or one from a sensor that has given no 
 _SIDEWAYS = const(44)  # the cosine of 80 degrees: we get no nearer to a thing out there
 _TURNED_TOWARD = const(20)
 _SPARE_MM = const(50)
+
+
+@micropython.viper
+def begin_survey(s: ptr32, dt_ms: int) -> object:
+    # Clear the last step's findings, and work out what the request asks for.
+    s[THREAT + AHEAD] = s[THREAT + BEHIND] = 0
+    s[VETO + AHEAD] = R_TOO_CLOSE if s[EVENTS] & (BUMPER | BLOCKED_AHEAD) else 0
+    s[VETO + BEHIND] = R_TOO_CLOSE if s[EVENTS] & (BUMPER_BEHIND | BLOCKED_BEHIND) else 0
+    s[FED_GAP_MM] = NOTHING
+    s[SAYS_STOP] = s[FED_SENSOR] = s[FED_CLOSING_MM_S] = 0
+    if s[SLOW_MS + AHEAD] > 0:
+        s[SLOW_MS + AHEAD] -= dt_ms
+    if s[SLOW_MS + BEHIND] > 0:
+        s[SLOW_MS + BEHIND] -= dt_ms
+
+    duty = s[WANT_LEFT] + s[WANT_RIGHT] >> 1
+    duty = duty if duty < s[MOST_DUTY + AHEAD] else s[MOST_DUTY + AHEAD]
+    start = s[START_DUTY]
+    push = duty - start if duty > start else duty + start if duty < -start else 0
+    s[WANTED_MM_S] = push * s[TOP_MM_S] // (100 - start)
+    reversing = s[SPEED_MM_S] < (ROLLING_MM_S if duty < 0 else -ROLLING_MM_S)
+    s[FED_WAY] = BEHIND if reversing and s[MOST_MM_S + BEHIND] else AHEAD
 
 
 @micropython.viper
@@ -79,7 +103,16 @@ def _judge(s: ptr32, sensor: int, thing: int, gap_mm: int, closing: int) -> int:
         if gap_mm - spare_mm > s[sensor + BLIND_MM]:
             gap_mm -= spare_mm
         return int(reason_to_stop(s, sensor, gap_mm, closing + faster, own + faster))
-    reason = int(reason_to_stop(s, sensor, gap_mm, closing, own))
-    if not reason and too_fast_for_the_neuron(s, sensor, gap_mm, own):
-        s[SLOW_MS + way] = SLOW_FOR_MS
-    return reason
+    return int(reason_to_stop(s, sensor, gap_mm, closing, own))
+
+
+@micropython.viper
+def end_survey(s: ptr32) -> object:
+    # Give the neuron's verdict on the most pressing thing, and slow down for it if need be.
+    gap_mm = s[FED_GAP_MM]
+    closing = s[FED_CLOSING_MM_S]
+    s[SAYS_STOP] = int(gap_mm <= int(neuron_line_mm(s, closing)))
+    fastest = -s[SPEED_MM_S] if s[FED_WAY] else s[SPEED_MM_S]
+    sensor = FIRST_SENSOR + s[FED_SENSOR] * SENSOR_SIZE
+    if too_fast_for_the_neuron(s, sensor, gap_mm, closing if closing < fastest else fastest):
+        s[SLOW_MS + s[FED_WAY]] = SLOW_FOR_MS

@@ -5,8 +5,8 @@
 # erases nothing.
 from ..codes import CLEAR, NEAR
 from ..emitters import const, micropython, ptr32
+from .follow import correct
 from .memory import after_echo, after_miss
-from .motion import cosine
 from .state import *
 
 _ECHO = const(100)
@@ -16,22 +16,7 @@ _MOST_SCORE = const(800)
 _NEIGHBOUR_MM = const(300)
 _ONE_THING_MM = const(60)  # a stop for one of two things this close is a stop for both
 _SAME_MM = const(15)  # on top of the sensor's noise, echoes this close are one thing
-_MOST_LEEWAY_UM = const(300000)
-_COAST_MS = const(400)  # for this long, a silent thing keeps its own speed
 _MOST_SURPRISE_MM = const(8000)
-_SHORTEST_MEMORY = const(4)
-_LONGEST_MEMORY = const(128)
-
-
-@micropython.viper
-def advance_all(s: ptr32, sensor: int, dt_ms: int) -> object:
-    if s[sensor + GHOSTLY_MS] > 0:
-        s[sensor + GHOSTLY_MS] -= dt_ms
-    thing = sensor + FIRST_THING
-    while thing < sensor + SENSOR_SIZE:
-        if s[thing + SCORE]:
-            _advance(s, sensor, thing, dt_ms)
-        thing += THING_SIZE
 
 
 @micropython.viper
@@ -49,43 +34,6 @@ def nearest_in_sight(s: ptr32, sensor: int) -> object:
         thing += THING_SIZE
     s[sensor + DISTANCE_MM] = nearest_mm
     s[sensor + DISTANCE_CLOSING_MM_S] = closing
-
-
-@micropython.viper
-def _advance(s: ptr32, sensor: int, thing: int, dt_ms: int) -> object:
-    # Move a thing on by one step. It is taken to be a flat surface, across the beam that heard it.
-    if s[thing + AGE_MS] < LONG_MS:
-        s[thing + AGE_MS] += dt_ms
-    if s[thing + QUIET_MS] < LONG_MS:
-        s[thing + QUIET_MS] += dt_ms
-    if s[TURN_MDEG] and -180000 < s[thing + TURNED_MDEG] < 180000:
-        s[thing + TURNED_MDEG] += s[TURN_MDEG]
-        if s[thing + MISSES]:
-            bearing = s[sensor + FACING_DEG] - (s[thing + TURNED_MDEG] + 500) // 1000
-            s[thing + COSINE] = int(cosine(bearing))
-
-    # Without encoders our speed is somewhere between the slowest and all of it. Echoes put a
-    # middling guess right. In a long silence, take whichever end leaves the thing nearer.
-    share = s[SLOWEST_SHARE] + 256 >> 1
-    if s[thing + QUIET_MS] > _COAST_MS and s[thing + MISSES]:
-        if s[thing + STAYS]:
-            share = 256 if s[TRAVEL_UM] * (s[thing + COSINE] >> 4) > 0 else s[SLOWEST_SHARE]
-        if s[thing + STAYS] or s[thing + DRIFT_MM_S] > 0:
-            s[thing + DRIFT_MM_S] = 0
-    toward = s[thing + COSINE] * share >> 8
-    ours_um = (s[TRAVEL_UM] + 8 >> 4) * toward >> 4
-    nearer_um = ours_um + s[thing + DRIFT_MM_S] * dt_ms
-    if nearer_um < 0 <= ours_um and s[thing + MISSES]:
-        nearer_um = 0  # a silent thing is not trusted to move away
-    gap_um = s[thing + GAP_UM] - nearer_um
-    gap_um = 0 if gap_um < 0 else gap_um if gap_um < FAR_MM * 1000 else FAR_MM * 1000
-    s[thing + GAP_UM] = gap_um
-    s[thing + GAP_MM] = (gap_um + 500) // 1000
-    if s[thing + LEEWAY_UM] < _MOST_LEEWAY_UM:
-        s[thing + LEEWAY_UM] += (ours_um if ours_um > 0 else -ours_um) // (
-            8 if s[ENCODER_CHANNELS] else 3
-        )
-    s[thing + TOWARD] = toward
 
 
 @micropython.viper
@@ -120,8 +68,13 @@ def hear(s: ptr32, sensor: int) -> object:
     if stray:
         _begin(s, sensor, range_mm)
     elif source:
-        _follow(s, sensor, source, range_mm, noise_mm)
+        correct(s, sensor, source, range_mm, noise_mm)
+        if s[source + SCORE] < _MOST_SCORE:
+            s[source + SCORE] += _ECHO
         after_echo(s, sensor, source)
+
+    # Keep a tally of how open the view is, and of how little sense the readings make. A sweep
+    # across far things makes little sense, and that is no fault.
     if s[STATUS] != CLEAR:
         s[sensor + OPEN] = s[sensor + OPEN] - 3 if s[sensor + OPEN] > 3 else 0
     elif s[sensor + OPEN] < 9:
@@ -147,7 +100,7 @@ def _source(s: ptr32, sensor: int, range_mm: int, same_mm: int) -> int:
                 nearer_mm = 0  # anywhere in the blind zone reads the same
             allowed_mm = same_mm
             if nearer_mm > 0 or not s[thing + LOST]:  # a farther echo does not move a memory
-                allowed_mm += s[thing + LEEWAY_UM] // 1000
+                allowed_mm += s[thing + LEEWAY_UM] >> 10
             if not s[thing + MISSES]:
                 # Its speed may have changed since the last ping. A new thing's may be anything.
                 speed = 400
@@ -195,40 +148,3 @@ def _begin(s: ptr32, sensor: int, range_mm: int) -> object:
     s[place + INTERVAL] = 32
     if not (s[STILL] or s[TURNING]):
         s[place + ARRIVAL] = STEPPED_IN if came_into_view else FOUND
-
-
-@micropython.viper
-def _follow(s: ptr32, sensor: int, thing: int, range_mm: int, noise_mm: int) -> object:
-    # Correct a thing's place and speed, as a least-squares line through its last echoes would.
-    # `blur` is the noise over the travel of a thing at 0.35 m/s in one period, squared, times 12.
-    # The noisier the sensor, the more echoes it takes to know the speed to 0.1 m/s.
-    period_ms = s[sensor + PERIOD_MS]
-    blur = noise_mm * 10 // period_ms
-    blur *= blur
-    count = s[thing + ECHOES]
-    spread = count * (count * count - 1)
-    if count < _SHORTEST_MEMORY or (spread < blur * 12 and count < _LONGEST_MEMORY):
-        count += 1
-    elif count > _SHORTEST_MEMORY and spread > blur * 24:
-        count -= 1
-    speed_gain = (count - 1) * (6 << 16) // (count * (count * count - 1) + blur)
-    place_gain = 65536 // count + ((count - 1) * speed_gain >> 1)
-
-    surprise_mm = s[thing + GAP_MM] - range_mm
-    s[thing + GAP_UM] -= surprise_mm * (place_gain * 125 >> 13)
-    s[thing + GAP_MM] = (s[thing + GAP_UM] + 500) // 1000
-    since_ms = s[thing + QUIET_MS] if s[thing + QUIET_MS] > period_ms else period_ms
-    drift = s[thing + DRIFT_MM_S] + (
-        (surprise_mm * speed_gain + 64 >> 7) * 125 // since_ms + 32 >> 6
-    )
-    if not -FASTEST_MM_S < drift < FASTEST_MM_S:
-        drift = FASTEST_MM_S if drift > 0 else -FASTEST_MM_S
-    s[thing + DRIFT_MM_S] = drift
-    s[thing + ECHOES] = count
-    s[thing + HEARD_AT_MM] = range_mm
-
-    if s[thing + SCORE] < _MOST_SCORE:
-        s[thing + SCORE] += _ECHO
-    s[thing + QUIET_MS] = s[thing + TURNED_MDEG] = 0
-    s[thing + LEEWAY_UM] = 1000 * surprise_mm if 0 < surprise_mm < 300 else 0  # it may be a ghost
-    s[thing + COSINE] = s[sensor + FACING_COSINE]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stopline import codes
-from stopline.core import memory, motion, neuron, state, tracker
+from stopline.core import follow, memory, motion, neuron, state, tracker
 from stopline.core.state import (
     DISTANCE_CLOSING_MM_S,
     DISTANCE_MM,
@@ -30,7 +30,7 @@ Ints = NDArray[np.int32]
 
 COMPILED_FROM_ROWS = 200_000  # fewer are tracked in less time than Numba takes to load
 ANEW = -1  # in place of the time since the last reading
-_CORE = (memory, motion, neuron, tracker)
+_CORE = (follow, memory, motion, neuron, tracker)
 
 
 class Readings(NamedTuple):
@@ -65,7 +65,7 @@ def _feed(
         s[FIRST_SENSOR + PERIOD_MS] = max(period_ms, dt_ms)  # a computer logs unevenly
         s[STATUS], s[RANGE_MM], s[STILL] = status[row], range_mm[row], still[row]
         s[SPEED_MM_S], s[TRAVEL_UM] = speed_mm_s[row], speed_mm_s[row] * dt_ms
-        tracker.advance_all(s, FIRST_SENSOR, dt_ms)
+        follow.advance_all(s, FIRST_SENSOR, dt_ms)
         if codes.VALID <= status[row] <= codes.NEAR:
             tracker.hear(s, FIRST_SENSOR)
         memory.let_go(s)  # a table shows no turn, which is what ends the memory of a lost echo
