@@ -216,3 +216,10 @@ def test_counts_that_no_wheel_could_make_are_cut_to_15_metres_a_second():
     assert rig.run(0.2)["SPEED_MM_S"] == 0
     rig.counter = lambda left, right: (4095, 4095)
     assert rig.run(2)["SPEED_MM_S"] == 15000
+
+
+def test_a_second_between_steps_and_wheels_far_apart_overflow_nothing():
+    rig = Rig(9, **ENCODERS | {"metres_per_count": 0.1}).run(0.2)
+    rig.counter = lambda left, right: (-4095, 4095)
+    rig.now_ms += 5000
+    assert (rig.step(), rig["SPEED_MM_S"]) == ("idle", 0)

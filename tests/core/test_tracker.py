@@ -129,3 +129,16 @@ def test_a_hand_over_the_sensor_stops_the_robot_until_it_is_taken_away():
     assert rig.run(0.14).duties == (0, 0)
     assert rig.run(2).reason == "too close"
     rig.hears(rig.honest).until("clear", 3)
+
+
+def test_a_thing_that_comes_near_is_followed_more_nimbly_as_the_noise_falls():
+    rig = Rig(3.5, sensor_noise_m=0.02, sensor_period_s=0.02).run(2)
+    rig.obstacle_mps = -0.5
+    rig.run(6).obstacle_mps = 0.0
+    assert rig.run(0.4)["FED_CLOSING_MM_S"] == pytest.approx(0, abs=80)
+
+
+def test_no_thing_is_believed_to_move_faster_than_15_metres_a_second():
+    rig = Rig(sensor_period_s=0.02, sensor_reach_m=30, top_speed_mps=15)
+    rig.read(*[29000 - 300 * n - n * n for n in range(60)])
+    assert rig["FED_CLOSING_MM_S"] == 15000

@@ -1,6 +1,5 @@
 # Where each thing is, and how fast it moves: a filter that predicts, and is corrected by echoes.
 from ..emitters import const, micropython, ptr32
-from .motion import cosine
 from .state import *
 
 _COAST_MS = const(400)  # for this long, a silent thing keeps its own speed
@@ -27,8 +26,11 @@ def advance_all(s: ptr32, sensor: int, dt_ms: int) -> object:
         if s[TURN_MDEG] and -180000 < s[thing + TURNED_MDEG] < 180000:
             s[thing + TURNED_MDEG] += s[TURN_MDEG]
             if s[thing + MISSES]:
-                bearing = s[sensor + FACING_DEG] - (s[thing + TURNED_MDEG] + 500) // 1000
-                s[thing + COSINE] = int(cosine(bearing))
+                degrees = s[sensor + FACING_DEG] - (s[thing + TURNED_MDEG] + 500) // 1000
+                degrees = degrees if degrees > 0 else -degrees
+                degrees = degrees if degrees < 180 else 360 - degrees
+                # This cubic stays within 0.02 of the cosine.
+                s[thing + COSINE] = 256 - degrees * degrees * (270 - degrees) // 5695
 
         # Without encoders our speed is somewhere between the slowest and all of it. Echoes put a
         # middling guess right. In a long silence, take whichever end leaves the thing nearer.

@@ -2,6 +2,7 @@
 # releases a brake, or adds to a request.
 #
 # `closing` is how fast the gap shrinks, and `own` how fast we move toward the thing, in mm/s.
+# STOP_MM is stopping_distance_mm() for this step.
 from ..emitters import const, micropython, ptr32
 from .neuron import neuron_line_mm
 from .reasons import R_NEURON, R_STOPPING_DISTANCE, R_TOO_CLOSE
@@ -20,7 +21,7 @@ def reason_to_stop(s: ptr32, sensor: int, gap_mm: int, closing: int, own: int) -
     if gap_mm <= int(neuron_line_mm(s, closing)) and not s[SHADOW]:
         return R_NEURON
     coming_mm = (closing - own) * _COMING_MS // 1000 if closing > own else 0
-    if gap_mm <= int(stopping_distance_mm(s, sensor, own)) + coming_mm:
+    if gap_mm <= s[STOP_MM] + coming_mm:
         return R_STOPPING_DISTANCE
     return 0
 
@@ -43,12 +44,10 @@ def too_fast_for_the_neuron(s: ptr32, sensor: int, gap_mm: int, own: int) -> boo
 
 
 @micropython.viper
-def doubt_slows(s: ptr32, sensor: int, gap_mm: int, closing: int) -> bool:
+def doubt_slows(s: ptr32, gap_mm: int, closing: int) -> bool:
     # Slow down for a thing that would soon stop us, if it were real. That buys more readings.
     soon_mm = gap_mm - closing * _EARLY_MS // 1000
-    if soon_mm <= int(neuron_line_mm(s, closing)):
-        return True
-    return soon_mm <= int(stopping_distance_mm(s, sensor, closing))
+    return soon_mm <= s[STOP_MM] or soon_mm <= int(neuron_line_mm(s, closing))
 
 
 @micropython.viper

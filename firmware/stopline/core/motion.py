@@ -75,15 +75,3 @@ def _roll(s: ptr32, wheel: int, dt_ms: int) -> int:
     travel_um = counts * s[UM_PER_COUNT]
     most_um = FASTEST_MM_S * (dt_ms + 10)
     return most_um if travel_um > most_um else -most_um if travel_um < -most_um else travel_um
-
-
-@micropython.viper
-def cosine(degrees: int) -> int:
-    # In 256ths, by Bhaskara's formula, which is right to 0.2%.
-    degrees = degrees if degrees > 0 else -degrees
-    sign = 256
-    while degrees > 90:
-        degrees -= 180
-        sign = -sign
-    square = degrees * degrees
-    return sign * (32400 - 4 * square) // (32400 + square)

@@ -94,7 +94,9 @@ BRAKE_ROOM_UM = const(70)  # what this stop may still take; 0 outside a stop
 LATCHED = const(71)  # the reason, or 0
 BUMPED = const(72)  # the bumpers that were pressed at the last step
 VETO = const(73)  # ahead, behind: a reason to refuse that way, which lasts only for this step
-FIRST_SENSOR = const(75)
+OWN_MM_S = const(75)  # our best guess at our speed
+STOP_MM = const(76)  # the stopping distance along the beam of the sensor being surveyed
+FIRST_SENSOR = const(77)
 
 # A sensor's parameters.
 FACING_DEG = const(0)  # 0 is ahead, positive to the left

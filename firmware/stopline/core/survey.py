@@ -2,7 +2,13 @@
 from ..codes import BLOCKED_AHEAD, BLOCKED_BEHIND, BUMPER, BUMPER_BEHIND
 from ..emitters import const, micropython, ptr32
 from .close_up import has_arrived
-from .guards import doubt_slows, no_time_to_make_sure, reason_to_stop, too_fast_for_the_neuron
+from .guards import (
+    doubt_slows,
+    no_time_to_make_sure,
+    reason_to_stop,
+    stopping_distance_mm,
+    too_fast_for_the_neuron,
+)
 from .neuron import neuron_line_mm
 from .reasons import R_ECHO_LOST, R_STOPPING_DISTANCE, R_TOO_CLOSE
 from .state import *
@@ -15,6 +21,16 @@ _SPARE_MM = const(50)
 
 @micropython.viper
 def begin_survey(s: ptr32, dt_ms: int) -> object:
+    # Our own speed is the closing speed, within what the wheels allow: a thing that moves away
+    # may stop at any moment.
+    fastest = -s[SPEED_MM_S] if s[FED_WAY] else s[SPEED_MM_S]
+    own = s[SPEED_MM_S]
+    if s[FED_GAP_MM] != NOTHING and s[FED_CLOSING_MM_S] < fastest and fastest > 0:
+        slowest = fastest * s[SLOWEST_SHARE] >> 8
+        own = s[FED_CLOSING_MM_S] if s[FED_CLOSING_MM_S] > slowest else slowest
+        own = -own if s[FED_WAY] else own
+    s[OWN_MM_S] = own
+
     # Clear the last step's findings, and work out what the request asks for.
     s[THREAT + AHEAD] = s[THREAT + BEHIND] = 0
     s[VETO + AHEAD] = R_TOO_CLOSE if s[EVENTS] & (BUMPER | BLOCKED_AHEAD) else 0
@@ -38,6 +54,12 @@ def begin_survey(s: ptr32, dt_ms: int) -> object:
 @micropython.viper
 def survey(s: ptr32, sensor: int) -> object:
     facing = s[sensor + FACING_COSINE]
+    speed = s[OWN_MM_S] * facing >> 8
+    if s[HELD + (AHEAD if facing >= 0 else BEHIND)]:
+        faster = (s[WANTED_MM_S] - s[SPEED_MM_S]) * facing >> 8
+        speed += faster if faster > 0 else 0
+    s[STOP_MM] = int(stopping_distance_mm(s, sensor, speed))
+
     facing = facing if facing > 0 else -facing
     thing = sensor + SENSOR_SIZE
     while thing > sensor + FIRST_THING:
@@ -78,16 +100,12 @@ def _judge(s: ptr32, sensor: int, thing: int, gap_mm: int, closing: int) -> int:
     # Return the reason to stop for this thing, or 0. It may also slow the robot.
     cosine = s[thing + COSINE]
     way = AHEAD if cosine > 0 else BEHIND
-    # Our own speed is the closing speed, within what the wheels allow: a thing that moves away
-    # may stop at any moment.
-    fastest = s[SPEED_MM_S] * cosine >> 8
-    slowest = fastest * s[SLOWEST_SHARE] >> 8
-    own = slowest if closing < slowest else closing if closing < fastest else fastest
+    own = s[OWN_MM_S] * cosine >> 8
     faster = (s[WANTED_MM_S] - s[SPEED_MM_S]) * cosine >> 8  # what the request would add
     faster = faster if faster > 0 else 0
 
     if not s[thing + SURE]:
-        if not doubt_slows(s, sensor, gap_mm, closing + faster):
+        if not doubt_slows(s, gap_mm, closing + faster):
             return 0
         s[SLOW_MS + way] = SLOW_FOR_MS
         stops = no_time_to_make_sure(s, sensor, s[thing + SCORE], gap_mm, own)
@@ -109,10 +127,8 @@ def _judge(s: ptr32, sensor: int, thing: int, gap_mm: int, closing: int) -> int:
 @micropython.viper
 def end_survey(s: ptr32) -> object:
     # Give the neuron's verdict on the most pressing thing, and slow down for it if need be.
-    gap_mm = s[FED_GAP_MM]
-    closing = s[FED_CLOSING_MM_S]
-    s[SAYS_STOP] = int(gap_mm <= int(neuron_line_mm(s, closing)))
-    fastest = -s[SPEED_MM_S] if s[FED_WAY] else s[SPEED_MM_S]
+    s[SAYS_STOP] = int(s[FED_GAP_MM] <= int(neuron_line_mm(s, s[FED_CLOSING_MM_S])))
     sensor = FIRST_SENSOR + s[FED_SENSOR] * SENSOR_SIZE
-    if too_fast_for_the_neuron(s, sensor, gap_mm, closing if closing < fastest else fastest):
+    own = s[OWN_MM_S] * s[sensor + FACING_COSINE] >> 8
+    if too_fast_for_the_neuron(s, sensor, s[FED_GAP_MM], own):
         s[SLOW_MS + s[FED_WAY]] = SLOW_FOR_MS

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stopline import codes
-from stopline.core import follow, memory, motion, neuron, state, tracker
+from stopline.core import follow, memory, neuron, state, tracker
 from stopline.core.state import (
     DISTANCE_CLOSING_MM_S,
     DISTANCE_MM,
@@ -30,7 +30,7 @@ Ints = NDArray[np.int32]
 
 COMPILED_FROM_ROWS = 200_000  # fewer are tracked in less time than Numba takes to load
 ANEW = -1  # in place of the time since the last reading
-_CORE = (follow, memory, motion, neuron, tracker)
+_CORE = (follow, memory, neuron, tracker)
 
 
 class Readings(NamedTuple):
