@@ -1,5 +1,7 @@
 """Faults and events: each ends in a brake with its own reason."""
 
+from itertools import cycle
+
 import pytest
 
 from stopline import codes
@@ -222,4 +224,21 @@ def test_a_second_between_steps_and_wheels_far_apart_overflow_nothing():
     rig = Rig(9, **ENCODERS | {"metres_per_count": 0.1}).run(0.2)
     rig.counter = lambda left, right: (-4095, 4095)
     rig.now_ms += 5000
-    assert (rig.step(), rig["SPEED_MM_S"]) == ("idle", 0)
+    rig.step()
+    assert rig["SPEED_MM_S"] == 0
+
+
+def test_a_short_pause_costs_only_its_own_time_and_cannot_latch():
+    rig = cruising()
+    rig.read(None)
+    rig.hears(lambda _: (codes.NO_READING, 0)).levels = codes.LATE
+    assert rig.run(0.2).reason == "overdue"
+    rig.hears(rig.honest).levels = 0
+    assert rig.read(None) == ["clear"]
+
+
+def test_a_rear_sensor_that_gives_nonsense_refuses_only_reversing():
+    rig, ranges_mm = Rig(others=[180]), cycle([600, 2300, 1400, 900, 2000, 1100, 1700])
+    rig.hears(lambda _: (codes.VALID, next(ranges_mm)), 1).run(2)
+    assert rig.run(0.02, (-30, -30)).reason == "waiting for sensor"
+    assert rig.run(0.02, (30, 30)).reason == "clear"

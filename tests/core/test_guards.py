@@ -300,16 +300,15 @@ def test_forward_is_refused_while_a_servo_has_turned_the_only_sensor_away():
 
 
 def test_with_another_sensor_ahead_a_servo_may_look_round_while_driving():
-    rig = Rig(9, others=[0], sensor_on_servo=True).run(0.5, (50, 50))
+    rig = Rig(9, others=[1], sensor_on_servo=True).run(0.5, (50, 50))
     rig.state[state.AIM_DEG] = 90
     assert rig.run(1).stops == 0
 
 
 def test_of_two_threats_the_nearer_decides_whether_an_arc_clears():
-    rig = Rig(0.3, others=[0])
-    assert rig.hears(lambda _: rig.honest(310), 1).run(0.5).run(0.02, (60, 0)).duties == (60, 0)
-    rig = Rig(0.3, others=[0])
-    assert rig.hears(lambda _: rig.honest(120), 1).run(0.5).run(0.02, (60, 0)).duties == (0, 0)
+    for other_mm, duties in (310, (60, 0)), (120, (0, 0)):
+        rig = Rig(0.3, others=[1]).hears(lambda _, mm=other_mm: (codes.VALID, mm), 1)
+        assert rig.run(0.5).run(0.02, (60, 0)).duties == duties
 
 
 def test_a_close_up_that_gets_nowhere_does_not_wind_up_to_full_power():
@@ -320,3 +319,7 @@ def test_a_close_up_that_gets_nowhere_does_not_wind_up_to_full_power():
 def test_a_sensor_that_is_silent_for_minutes_stays_a_fault():
     rig = Rig().run(0.5).hears(lambda _: (codes.NO_READING, 0)).run(61)
     assert rig.step(codes.RESUME) == "sensor fault"
+
+
+def test_a_stop_by_the_usual_rule_does_not_last_into_a_close_up():
+    assert Rig(0.3).run(1, (50, 50)).close_up(60).step() == "speed limit"

@@ -213,3 +213,10 @@ def test_a_thing_that_answers_only_now_and_then_is_not_taken_to_be_crossing():
     rig.gap_m = 1.8
     rig.hears(lambda gap_mm: rig.honest(gap_mm) if next(answers) else SILENCE).run(1.5)
     assert rig.hears(no_echo).run(5).reason == "echo lost"
+
+
+@both_kinds
+@pytest.mark.parametrize("after_s", [0.02, 0.2])
+def test_a_wall_that_falls_silent_just_as_we_set_off_toward_it_is_remembered(kind, after_s):
+    rig = Rig(1.1, **kind).run(0.5).run(after_s, (60, 60)).hears(no_echo)
+    assert rig.run(5).reason == "echo lost"

@@ -44,6 +44,23 @@ def test_the_watchdog_is_short_again_after_an_erase(tmp_path):
     assert seen == [100]
 
 
+def travel_m(folder, table, body):
+    board = in_process(folder, table)
+    board.world.set_room(30, 30)
+    board.world.face_wall(20)
+    lap = f"    {body}\n    time.sleep(0.25)"
+    board.run(program(f"while True:\n{lap}"), seconds=5)
+    return 20 - board.world.state()["gap_m"]
+
+
+@pytest.mark.parametrize("sensor", ["hc-sr04", "vl53l1x"])
+def test_a_program_that_appends_to_its_own_file_four_times_a_second_gets_on(tmp_path, sensor):
+    append = "with open('/mine.csv', 'a') as file: file.write('1,2\\n')"
+    logging_m = travel_m(tmp_path / "logging", kit(sensor), append)
+    share = logging_m / travel_m(tmp_path / "plain", kit(sensor), "pass")
+    assert share > 0.65
+
+
 def test_an_led_whose_radio_never_started_holds_nothing_up(tmp_path):
     board = in_process(tmp_path, board="pico-w")
     board.world.fault("radio stalled")

@@ -1,7 +1,7 @@
 # One step of the controller. The caller writes the inputs into `s`, and reads the outputs from it.
 from ..codes import BUMPER, BUMPER_BEHIND, CLEAR, LATE, NEAR, PAUSED, RESUME, TICKS_MASK, VALID
 from ..emitters import micropython, ptr32
-from .faults import check_brakes, check_sensor, check_wheels, is_repeat, latch_events
+from .faults import check_brakes, check_sensor, check_wheels, excuse, is_repeat, latch_events
 from .follow import advance_all
 from .memory import let_go
 from .motion import move
@@ -36,10 +36,10 @@ def step(s: ptr32) -> object:
         advance_all(s, sensor, dt_ms)
         turned_away = s[AIM_DEG] != 0 and s[sensor + ON_SERVO] != 0
         if s[EVENTS] & (PAUSED | LATE):  # a reading would be stale
-            s[sensor + READINGS] = s[sensor + SILENT_MS] = 0
+            excuse(s, sensor, dt_ms)
         elif VALID <= s[STATUS] <= NEAR and sensor == FIRST_SENSOR + s[SENSOR] * SENSOR_SIZE:
             s[sensor + SILENT_MS] = 0
-            s[sensor + READINGS] += int(s[sensor + READINGS] < ENOUGH)
+            s[sensor + READINGS] += int(s[sensor + READINGS] <= ENOUGH)
             if turned_away:  # that is for the program, and says nothing of the things in our path
                 s[sensor + DISTANCE_MM] = NOTHING if s[STATUS] == CLEAR else s[RANGE_MM]
             elif not is_repeat(s, sensor):
@@ -82,6 +82,7 @@ def _heed_events(s: ptr32) -> object:
     if s[WAS_CLOSE_UP] != s[CLOSE_UP_MM]:
         s[WAS_CLOSE_UP] = s[CLOSE_UP_MM]
         s[TRIM] = 0
+        s[SAFE_MS + AHEAD] = s[SAFE_MS + BEHIND] = LONG_MS  # the new rule judges a stop afresh
         if s[CLOSE_UP_MM] != NOTHING:
             let_go(s)
     latch_events(s, s[EVENTS])

@@ -6,6 +6,7 @@ from .state import *
 
 _STALL_MS = const(400)
 _START_UP_MS = const(1500)
+_SHORT_PAUSE_MS = const(250)
 _REPEAT_UM = const(12000)
 _SUSPECT_MS = const(400)
 _SUSPECT_UM = const(60000)
@@ -66,6 +67,17 @@ def check_brakes(s: ptr32) -> object:
 
 
 @micropython.viper
+def excuse(s: ptr32, sensor: int, dt_ms: int) -> object:
+    # While the board is held up, silence is not the sensor's fault. A short spell, such as one
+    # flash erase, is like a few lost pings. After a long one we must look afresh.
+    s[sensor + SILENT_MS] += dt_ms
+    if s[sensor + SILENT_MS] > _SHORT_PAUSE_MS or s[sensor + READINGS] < ENOUGH:
+        s[sensor + READINGS] = s[sensor + SILENT_MS] = 0
+    else:
+        s[sensor + READINGS] = ENOUGH
+
+
+@micropython.viper
 def is_repeat(s: ptr32, sensor: int) -> bool:
     # The same distance again, though we are moving, is no news: the sensor may have frozen.
     if s[STATUS] == VALID and s[RANGE_MM] == s[sensor + LAST_MM]:
@@ -103,6 +115,6 @@ def check_sensor(s: ptr32, sensor: int, dt_ms: int) -> bool:
         s[VETO + way] = R_WAITING_FOR_SENSOR
     # A sensor that stays silent is dead.
     silent_ms = s[sensor + SILENT_MS]
-    if silent_ms > s[sensor + DEAD_MS] + (0 if s[sensor + READINGS] else _START_UP_MS):
+    if silent_ms > s[sensor + DEAD_MS] + (0 if s[sensor + READINGS] > ENOUGH else _START_UP_MS):
         s[LATCHED] = s[LATCHED] or R_SENSOR_FAULT
-    return s[sensor + READINGS] == ENOUGH and silent_ms <= s[sensor + WARY_MS]
+    return s[sensor + READINGS] >= ENOUGH and silent_ms <= s[sensor + WARY_MS]

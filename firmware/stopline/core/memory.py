@@ -14,7 +14,9 @@ _FOLLOWED_SCORE = const(400)  # more than a burst of ghosts gives
 _DOUBTED_SCORE = const(80)  # this far short of sure, so that one more echo brings it back
 _CROSSING_MS = const(2000)  # longer than someone takes to cross the beam
 _DRAWS_AWAY_MM_S = const(70)
+_NEARING_MM_S = const(30)
 _COMES_MM_S = const(120)
+_RUSHING_MM_S = const(600)  # such a thing will not be where it fell silent
 _ANSWERS_AT_REST = const(10)  # 2 for each echo, less 1 for each miss
 _PATIENCE = const(6)  # of a thing's own intervals
 _LEAST_PATIENCE_MS = const(300)
@@ -54,10 +56,12 @@ def after_echo(s: ptr32, sensor: int, thing: int) -> object:
         s[thing + ANSWERS_AT_REST] = _ANSWERS_AT_REST // 2
     elif not s[STILL]:
         # Our own motion may hide it: a turn, or an approach too near for it to slide out of the
-        # beam and past us.
-        in_path = approached and next_mm < s[sensor + IN_LANE_MM]
-        s[thing + STAYS] = s[TURNING] if followed or s[thing + INTERVAL] < _STEADY_INTERVAL else 0
-        if in_path and not _may_be_crossing(s, thing):
+        # beam and past us. A steady thing that we have just set off toward counts as approached.
+        steady = s[thing + INTERVAL] < _STEADY_INTERVAL
+        set_off_toward = steady and s[thing + ARRIVAL] == WAS_THERE and closing > _NEARING_MM_S
+        neared = (approached or set_off_toward) and s[thing + DRIFT_MM_S] < _RUSHING_MM_S
+        s[thing + STAYS] = s[TURNING] if followed or steady else 0
+        if neared and next_mm < s[sensor + IN_LANE_MM] and not _may_be_crossing(s, thing):
             s[thing + STAYS] = 1
         s[thing + ANSWERS_AT_REST] = 0
         s[thing + IN_A_CURVE] = s[TURNING] & int(s[SPEED_MM_S] * s[SPEED_MM_S] > 100 * 100)
@@ -119,6 +123,12 @@ def after_miss(s: ptr32, sensor: int, thing: int, cost: int) -> object:
     if s[thing + IN_A_CURVE] and s[ENCODER_CHANNELS]:
         turned += turned >> 1  # a measured curve needs only two thirds of the turn
     backed_off = gap_mm > s[thing + HEARD_AT_MM] + _BACKED_MM  # to where it used to answer
+
+    # Its silence began only as we set off toward it, so it did not end while we stood still.
+    setting_off = (s[DUTY + LEFT] + s[DUTY + RIGHT]) * s[thing + COSINE] > 0
+    answered = s[thing + MISSES] == 1 and s[thing + ANSWERS_AT_REST] > 0
+    if setting_off and answered and gap_mm < s[sensor + IN_LANE_MM]:
+        s[thing + STAYS] = 1
 
     if turned > s[sensor + AWAY_MDEG]:
         s[thing + SCORE] = 0
