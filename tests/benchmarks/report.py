@@ -12,9 +12,9 @@ def measure(sensor_name, hours):
         log, page = Path(folder, "run.stoplog"), Path(folder, "report.html")
         log.write_bytes(drive(sensor_name, hours))
         command = "-m", "stopline_host", "evaluate", log, "--json", "--report", page
-        counts, (wall_s, cpu_s, peak_mb) = timed(*command)
+        result, (wall_s, cpu_s, peak_mb) = timed(*command)
         return {
-            "encounters": sum(counts),
+            "encounters": sum(result[count] for count in ("tp", "fp", "fn", "tn")),
             "wall_s": round(wall_s, 1),
             "cpu_s": round(cpu_s, 1),
             "peak_mb": round(peak_mb),

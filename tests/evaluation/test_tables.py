@@ -1,11 +1,14 @@
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from stopline import codes
+from stopline_host.cli import main
 from stopline_host.errors import StoplineError
+from stopline_host.evaluation import from_table, from_table_pieces
 from stopline_host.evaluation import from_table_tracking as tracking
 from stopline_host.evaluation.evaluate import Options, evaluate
 from stopline_host.evaluation.views.compare import compare
@@ -14,6 +17,7 @@ from stopline_host.fold import fold
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.profile import Profile
 from stopline_host.report.as_json import evaluation_json
+from stopline_host.report.html import write_report
 from stopline_host.report.text import describe
 
 
@@ -229,6 +233,49 @@ def test_a_file_that_lies_wholly_inside_the_margin_says_so():
     columns = "time=1:s", "distance=2:cm"
     assert "--margin" in " ".join(case("desk_robot.txt", *columns).notes)
     assert "--margin" not in " ".join(case("desk_robot.txt", *columns, margin_m=0.25).notes)
+
+
+def test_rows_that_repeat_a_slow_sensors_reading_change_nothing():
+    matrix = case("event_rows.csv").views[0].matrix
+    assert (matrix.tp, matrix.fp, matrix.fn) == (7, 0, 0)
+
+
+def test_what_was_steadily_near_is_no_false_alarm_and_what_is_left_out_is_counted():
+    (view,) = case("close_then_lost.txt", "distance=1", rate_hz=2).views
+    assert view.matrix.fp == 0
+    assert sum(view.matrix) + view.left_out.total() == 12
+    assert any("parked" in why for why in view.left_out)
+
+
+def test_near_readings_that_were_too_brief_to_judge_are_named():
+    assert "too briefly to judge (2 readings)" in describe(case("front_8190.csv"))
+
+
+def test_a_long_recording_scores_the_same_in_pieces(tmp_path, monkeypatch):
+    time_s = np.delete(np.arange(9000) / 20, np.s_[8000:8100])
+    distance_m = np.random.default_rng(2).normal(2 + 1.7 * np.sin(time_s / 2.5), 0.005)
+    path = table(tmp_path / "a.csv", "time_s,distance_m", np.c_[time_s, distance_m].round(3))
+    whole = evaluate([path], Options(threshold=0.7))
+    monkeypatch.setattr(from_table, "WHOLE_ROWS", 0)
+    monkeypatch.setattr(from_table_pieces, "PIECE_ROWS", 3200)
+    cut = evaluate([path], Options(threshold=0.7))
+    assert "in 3 pieces" in describe(cut)
+    (a,), (b,) = whole.views, cut.views
+    assert b.matrix == pytest.approx(a.matrix, abs=4)  # a piece's first two readings do not count
+    assert sum(b.matrix) + b.left_out.total() == time_s.size
+    assert b.needed_trials == pytest.approx(a.needed_trials, abs=0.1)
+    assert (len(cut.traces[0].stops), cut.incomplete) == (len(whole.traces[0].stops), 1)
+    assert b.misses.first(99)[-1].row == a.misses.first(99)[-1].row
+    write_report(tmp_path / "a.html", cut, None)
+
+
+def test_running_out_of_memory_is_one_line(monkeypatch, capsys):
+    monkeypatch.setattr(from_table, "read_table", lambda *_: np.empty(2**50))
+    monkeypatch.setattr(sys, "argv", ["stopline", "evaluate", str(CASES / "scores.csv")])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "out of memory" in line
 
 
 def test_the_compiled_tracker_gives_what_the_plain_one_does(monkeypatch):

@@ -9,7 +9,7 @@ from stopline.codes import BUMPER, CLEAR, MARK_MISS, NEAR, NO_READING, VALID
 from stopline_host.errors import StoplineError
 from stopline_host.profile import Profile
 from stopline_host.report.export import read_runs, write_csv
-from stopline_host.runs import RunWriter
+from support.logs import RunWriter
 
 
 def csv(header, *columns):

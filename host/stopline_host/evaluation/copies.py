@@ -1,6 +1,5 @@
 """Knows the same data when they come twice, so that they count once."""
 
-import dataclasses
 import hashlib
 from collections.abc import Collection
 from pathlib import PureWindowsPath
@@ -54,10 +53,7 @@ def without_exports(table: Table, runs: dict[Signature, str]) -> tuple[Table, li
             kept[rows] = False
     if not names:
         return table, []
-    columns = {
-        key: each[kept] for key, each in vars(table).items() if isinstance(each, np.ndarray)
-    }
-    return dataclasses.replace(table, **columns), list(dict.fromkeys(names))  # type: ignore[arg-type]
+    return table.rows(kept), list(dict.fromkeys(names))
 
 
 def named_in(table: Table, runs: Collection[str]) -> list[str]:

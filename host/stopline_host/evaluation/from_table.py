@@ -14,11 +14,13 @@ from stopline_host.evaluation.copies import (
     without_exports,
 )
 from stopline_host.evaluation.counts import Flags, Floats, stop_probability
+from stopline_host.evaluation.from_table_pieces import WHOLE_ROWS, score_in_pieces
 from stopline_host.evaluation.from_table_trace import trace_table
 from stopline_host.evaluation.options import Options, Per
 from stopline_host.evaluation.source import Kind, Source
 from stopline_host.evaluation.spans import SAME_APPROACH_S, bridged
 from stopline_host.evaluation.timed import score
+from stopline_host.evaluation.truth.labels import beside
 from stopline_host.evaluation.views.examples import Examples
 from stopline_host.neuron import Neuron, Rule
 from stopline_host.tables import Table, read_table
@@ -53,6 +55,8 @@ def from_table(copies: list[Path], table: Table, options: Options) -> Source:
     neuron, rule = options.neuron(), options.rule()
     if table.prediction is not None and table.label is not None:
         source = _predictions(table, table.prediction, table.label, options)
+    elif table.time_s is not None and len(table) > WHOLE_ROWS and not any(map(beside, copies)):
+        source = score_in_pieces(table, neuron, rule)
     elif table.time_s is not None:
         source = score(copies, trace_table(table, table.time_s, neuron, rule), neuron, rule, table)
     else:

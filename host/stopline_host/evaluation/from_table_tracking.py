@@ -28,7 +28,7 @@ from stopline_host.evaluation.counts import Flags
 
 Ints = NDArray[np.int32]
 
-COMPILED_FROM_ROWS = 200_000  # fewer are tracked in less time than Numba takes to load
+COMPILED_FROM_ROWS = 100_000  # fewer are tracked in less time than Numba takes to load
 ANEW = -1  # in place of the time since the last reading
 _CORE = (follow, memory, neuron, tracker)
 

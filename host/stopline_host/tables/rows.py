@@ -102,6 +102,7 @@ def _parse(
             else:
                 values[role][span] = np.from_dlpack(cell)
     del data, batches
+    pyarrow.default_memory_pool().release_unused()
 
     width, needed = len(layout.columns), max(column.index for column in chosen.values()) + 1
     places = np.array([*ragged], int) - np.arange(len(ragged))
@@ -112,7 +113,9 @@ def _parse(
             else cells.UNREADABLE
             for row in ragged.values()
         ]
-        values[role] = np.insert(values[role][:filled], places, odd)
+        values[role] = (
+            np.insert(values[role][:filled], places, odd) if odd else values[role][:filled]
+        )
     line = np.arange(filled + len(ragged), dtype=np.int32) + layout.first_line + 1
     if by_cell or ragged:  # a blank row converts to no number
         kept = ~np.isin(line, layout.blank_lines())

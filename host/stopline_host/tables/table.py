@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +49,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.line)
+
+    def rows(self, which: NDArray[Any]) -> "Table":
+        """A copy of these rows, by their numbers or by a flag for each."""
+        cut: dict[str, Any] = {k: v[which] for k, v in vars(self).items() if type(v) is np.ndarray}
+        return replace(self, **cut)
 
 
 def read_table(path: Path, columns: Sequence[str] = (), rate_hz: float | None = None) -> Table:

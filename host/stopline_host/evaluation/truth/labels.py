@@ -38,13 +38,13 @@ class Correction(NamedTuple):
 
 def corrections(copies: Sequence[Path], trace: Trace) -> list[Correction]:
     """From beside every copy of the data. Later ones win, so a file overrules the marks."""
-    files = [file for path in copies for file in _beside(path)]
+    files = [file for path in copies for file in beside(path)]
     return _marks(trace) + [each for file in files for each in _read(file, trace)]
 
 
-def _beside(path: Path) -> list[Path]:
-    beside = [path.with_name(stem + end) for stem in (path.stem, path.name) for end in SUFFIXES]
-    return [file for file in dict.fromkeys(beside) if file.is_file()]
+def beside(path: Path) -> list[Path]:
+    named = [path.with_name(stem + end) for stem in (path.stem, path.name) for end in SUFFIXES]
+    return [file for file in dict.fromkeys(named) if file.is_file()]
 
 
 def unread(inputs: list[Path], timed: list[Path]) -> list[str]:
@@ -54,7 +54,7 @@ def unread(inputs: list[Path], timed: list[Path]) -> list[str]:
     alike = {file for file in nearby - given if _LIKE_LABELS.search(file.name)}
     # Those of a neighbour that was not asked for are in order.
     for path in [*timed, *(nearby - alike - given)] if alike else []:
-        alike -= {*_beside(path)}
+        alike -= {*beside(path)}
     return [
         f"{file} was not read: labels go in NAME.labels, beside a run or timed table NAME."
         for file in sorted(alike)[:5]

@@ -53,8 +53,9 @@ class Episodes:
         e, at = self._examples, self._wrong[first]
         source = self._sources[e.source[at]]
         sensor, read_m, true_m, true_mps = None, e.distance_m[at], math.nan, math.nan
-        if (trace := source.trace) and (findings := source.findings):
-            step = int(e.step[at])
+        step = int(e.step[at])
+        # Of a very long recording, only the beginning is kept step by step.
+        if (trace := source.trace) and (findings := source.findings) and step < trace.time_s.size:
             true_m, true_mps = findings.true_m[step], findings.true_mps[step]
             number, read_m = trace.latest_reading(step, np.fmin(true_m, e.distance_m[at]))
             sensor = trace.profile.sensors[number].name
