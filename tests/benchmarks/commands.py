@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.log import drive
-from stopline_host.board.session import connect
+from stopline_host.commands.ports import reach
 from support.corridor import noisy_approaches
 
 
@@ -23,7 +23,7 @@ def timed_table(path, rows):
 
 
 def store_runs(logs):
-    with connect("sim") as board:
+    with reach("sim") as board:
         board.run("import os\nif 'runs' not in os.listdir('/'): os.mkdir('/runs')")
         for number, log in enumerate(logs, 1):
             board.write(f"/runs/{number:05}.stoplog", log)

@@ -10,6 +10,7 @@ from stopline_host.board.deploy import TooOldError, deploy_to
 from stopline_host.board.image import APP, BOOT, LIBRARY, MAIN, RP2040_MPY, library, read_app
 from stopline_host.board.pull import pull_runs
 from stopline_host.commands.deploying import Deployer
+from stopline_host.commands.ports import reach
 from stopline_host.config import edit_robot, kit_table, load_robot, parse_robot, write_robot
 from stopline_host.errors import StoplineError
 from stopline_host.model import Model, save_model
@@ -182,7 +183,7 @@ def test_the_core_is_compiled_for_the_boards_own_processor(arch):
 def test_a_class_gets_one_model_and_each_board_its_own_calibration(stopline):
     ids = {}
     for name in ("sim:a", "sim:b"):
-        with connect(name) as board:
+        with reach(name) as board:
             ids[name] = board.id
     write_robot(Path("robot.toml"), PICO)
     edit_robot(Path("robot.toml"), {f"calibration.{ids['sim:b']}.brake_lag_s": 0.1})
@@ -193,7 +194,7 @@ def test_a_class_gets_one_model_and_each_board_its_own_calibration(stopline):
     assert printed.count("copied and verified") == printed.count("stops about") == 2
     assert printed.count("assumes weak brakes") == printed.count("scaled to this robot's") == 1
     for name, lag_s in (("sim:a", 0.25), ("sim:b", 0.1)):
-        with connect(name) as board:
+        with reach(name) as board:
             settings = board.settings()
         assert (settings["profile"]["brake_lag_s"], settings["neuron"]) == (lag_s, vars(neuron))
     assert "later than before" in stopline("deploy", "--port", "sim:a", "--shadow").stdout

@@ -3,8 +3,8 @@ from datetime import date
 
 import pytest
 
-from stopline_host.board import connect
 from stopline_host.board.pull import describe_pull, pull_runs
+from stopline_host.commands.ports import reach
 from stopline_host.errors import StoplineError
 from stopline_host.runs.dates import pulled_on
 from stopline_host.sim.port import configure
@@ -64,7 +64,7 @@ def test_a_run_that_cannot_be_saved_is_not_deleted(board, tmp_path):
 def test_a_class_is_pulled_by_board_id_and_only_runs_are_deleted(stopline, tmp_path):
     expected, began = {}, date.today().isoformat()
     for name in ("sim:a", "sim:b"):
-        with connect(name) as board:
+        with reach(name) as board:
             record(board, {"00001.stoplog": name.encode(), "notes.txt": b"mine"})
             expected[board.id] = name.encode()
     stopline("pull", "--all", "--port", "sim", "--delete")
@@ -72,13 +72,13 @@ def test_a_class_is_pulled_by_board_id_and_only_runs_are_deleted(stopline, tmp_p
     assert {path.parent.name: path.read_bytes() for path in runs} == expected
     assert {pulled_on(path) for path in runs} <= {began, date.today().isoformat()}
     assert pulled_on(runs[0].with_stem("00002")) is None
-    with connect("sim:a") as board:
+    with reach("sim:a") as board:
         assert list(board.sizes("/runs")) == ["/runs/notes.txt"]
 
 
 def test_a_nearly_full_flash_is_pointed_out_until_it_is_emptied(stopline):
     configure("sim", flash_kib=256)
-    with connect("sim") as board:
+    with reach("sim") as board:
         record(board, {"00001.stoplog": RUN * 2})
     assert (
         "goes unrecorded; run `stopline pull --delete`" in stopline("pull", "--port", "sim").stdout

@@ -104,7 +104,6 @@ def test_a_kit_brakes_as_its_datasheet_says(kit, levels):
 LIDAR = {"sensor": "tf-luna", "tx": 4, "rx": 5}
 SONAR = {"sensor": "hc-sr04", "trigger": 2, "echo": 3}
 TOF = {"sensor": "vl53l1x", "sda": 4, "scl": 5}
-CUSTOM = {"sensor": "custom"}
 REAR = {"name": "rear", "facing_deg": 180}
 
 
@@ -147,7 +146,6 @@ REAR = {"name": "rear", "facing_deg": 180}
         ),
         (None, {"range": [LIDAR, LIDAR | REAR | {"tx": 20, "rx": 21}]}, "both on UART 1"),
         (None, {"range": [TOF, TOF | REAR]}, "both at address 0x29 of I2C bus 0"),
-        (None, {"range": [CUSTOM, CUSTOM | REAR]}, "both custom"),
         (None, {"range": SONAR | REAR}, "no sensor looks ahead"),
         (None, {"range": [SONAR | {"facing_deg": 40}, LIDAR | REAR]}, "no sensor looks ahead"),
         (None, {"range": [SONAR, LIDAR | REAR | {"facing_deg": 270}]}, "(sensor 2 of 2) is 270"),

@@ -14,8 +14,9 @@ import numpy as np
 import pytest
 
 from stopline import codes
-from stopline_host.board import Board, connect, open_port
+from stopline_host.board import Board, connect
 from stopline_host.board.deploy import deploy_to
+from stopline_host.commands.ports import plugged_in, reach
 from stopline_host.config import kit_table
 from stopline_host.live.client import Answer, Client
 from stopline_host.live.driving import Controls
@@ -44,7 +45,7 @@ with Robot() as robot:
 @pytest.fixture
 def deploy(stopline):
     def deploy(kit="pico-drv8833", app=None):
-        with connect("sim") as board:
+        with reach("sim") as board:
             deploy_to(board, robot_config(kit), app=app)
 
     return deploy
@@ -148,13 +149,13 @@ with Robot(session=standby.Standby()) as robot:
     micropython.heap_lock()
     time.sleep_ms(600_000)
 """
-    with open_port("sim") as transport:
+    with plugged_in("sim") as (transport, sim):
         Board(transport, "sim")
         transport.exec_raw_no_follow(program)
         printed = []
         client = Client(transport.serial, printed.append)
         client.fetch_header()
-        wait_until(lambda: "drive" in transport.sim.world.state()["motors"])
+        wait_until(lambda: "drive" in sim.world.state()["motors"])
         client.duties = 40, -40
         client.send(codes.MARK_MISS)
         answers = [client.exchange(1, offset) for offset in range(0, 200, 10)]
@@ -229,7 +230,7 @@ with Robot():
     time.sleep(1)
     print(sys.stdin.read(5))
 """
-    with connect("sim") as board:
+    with reach("sim") as board:
         board.transport.exec_raw_no_follow(program)
         assert board.transport.serial.readline().strip() == b"ready"
         board.transport.serial.write(b"hello")

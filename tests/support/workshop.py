@@ -20,6 +20,10 @@ def robot(kit="pico-drv8833", **tables):
     return kit_table(kit) | tables
 
 
+SONARS = [
+    RANGES["hc-sr04"] | {"name": name, "facing_deg": facing, "trigger": pin, "echo": pin + 1}
+    for name, facing, pin in (("left", 40, 4), ("front", 0, 2), ("rear", 180, 16))
+]
 _SLOTTED = {
     "kind": "single", "left": [10], "right": [12], "counts_per_turn": 20, "wheel_diameter_mm": 66,
 }  # fmt: skip
@@ -29,6 +33,7 @@ ROBOTS = {name: (robot(name), {}) for name in KITS} | {
     "tf-luna, no encoders": (robot("pico-l298n", range=RANGES["tf-luna"]), {}),
     "vl53l1x": (robot(range=RANGES["vl53l1x"]), {}),
     "vl53l1x, no encoders": (robot("pico-l298n", range=RANGES["vl53l1x"]), {}),
+    "three sonars": (robot("pico-l298n", range=SONARS), {}),
     "weak brakes": (robot("pico-l298n"), {"brake_lag_s": 0.8, "rolling_mps2": 0.2}),
     "slippery floor": (robot(), {"grip_mps2": 0.8}),
 }

@@ -4,7 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stopline_host.board import connect
+from stopline import codes
+from stopline_host.commands.ports import reach
 from stopline_host.config import load_robot
 from stopline_host.errors import NotMetError
 from stopline_host.sim.port import SimRobot
@@ -13,12 +14,14 @@ from stopline_host.workshop.calibrate import PRESS_TO_READY_S
 from stopline_host.workshop.fit import fit_calibration
 from support.simulated import robot_config
 from support.terminal import Terminal
-from support.workshop import ROBOTS, calibrated, curve_errors, make_runs, robot
+from support.workshop import ROBOTS, calibrated, curve_errors, make_runs, robot, true_stop_m
 
 L298N = robot("pico-l298n")
 
 
-@pytest.mark.parametrize("name", ROBOTS)
+@pytest.mark.parametrize(
+    "name", ["xrp", "demo", "slotted discs", "vl53l1x, no encoders", "three sonars", "weak brakes"]
+)
 def test_the_curve_is_never_short_nor_far_over_and_the_wall_is_not_touched(tmp_path, name):
     kit, body = ROBOTS[name]
     world, profile = calibrated(tmp_path, kit, body=body, seed=3)
@@ -63,6 +66,17 @@ def test_a_run_that_is_cut_short_is_repeated(tmp_path):
     assert [run.want_left.max() for run in runs] == [50, 50, 75, 100]
     assert fit_calibration(runs).stops[0].steady_mps == pytest.approx(0.2, rel=0.05)
     assert world.state()["collisions"] == []
+
+
+def test_a_run_that_is_slowed_in_doubt_ends_there_and_its_stop_is_not_short(tmp_path):
+    def ghost(world):
+        world.when_moving(1.5, "ghost", 0.15, 1)
+
+    world, runs = make_runs(tmp_path, L298N, prepare=ghost, noise=False)
+    assert codes.REASONS.index("speed limit") in runs[0].reason
+    first = fit_calibration(runs).stops[0]
+    assert (first.duty, first.steady_mps) == (0.5, pytest.approx(0.2, rel=0.05))
+    assert 0 <= first.distance_m - true_stop_m(world.body.figures, first.speed_mps) < 0.02
 
 
 def test_it_does_not_set_off_near_a_wall(tmp_path):
@@ -118,7 +132,7 @@ def test_runs_made_with_the_cable_out_are_kept_for_that_board_and_deployed(workb
         terminal.type("\n")
         assert terminal.finish() == 0, terminal.screen
     assert "weak brakes" not in stopline("deploy", "--port", "sim").stdout
-    with connect("sim") as board:
+    with reach("sim") as board:
         deployed, config = board.settings()["profile"], load_robot()
         assert list(config.calibration) == [board.id]
         assert board.sizes("/runs") == {}

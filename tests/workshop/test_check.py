@@ -16,7 +16,7 @@ from stopline_host.workshop import diagnosis
 from stopline_host.workshop.sensors import judge_readings
 from support.simulated import in_process, robot_config
 from support.terminal import Terminal
-from support.workshop import RANGES, robot
+from support.workshop import RANGES, SONARS, robot
 
 FULL = robot(bumper={"pin": 14})
 L298N = robot("pico-l298n")
@@ -97,6 +97,28 @@ def test_a_miswiring_is_named_and_nothing_else_is_blamed(workbench, name, kit, c
     assert (status, [fault[: len(name)] for fault in faults]) == (1, [name]), screen
     by_setting = (name, kit, changes) in MENDED_BY_A_SETTING
     assert load_robot().wiring() == (wiring if by_setting else as_written)
+
+
+def test_each_of_several_sensors_is_tried_where_it_looks(workbench):
+    wiring = workbench(robot(range=SONARS)).wiring()
+    status, _, screen = check()
+    assert status == 0, screen
+    assert re.findall(r'ok +range sensor "(\w+)".* book at 0\.3', screen) == [
+        "left",
+        "front",
+        "rear",
+    ]
+
+    left, front, rear = wiring["ranges"]
+    left["facing_deg"], rear["facing_deg"] = 180, 40
+    front["trigger"], front["echo"] = 3, 2
+    configure(wiring=wiring)
+    assert [fault.partition(".")[0] for fault in check(write="y")[1]] == [
+        'sensors mixed up: the one that looks 40 degrees left is wired as "rear"',
+        "trigger and echo swapped",
+        'sensors mixed up: the one that looks behind is wired as "left"',
+    ]
+    assert load_robot().front.pins() == {"trigger": 3, "echo": 2}
 
 
 def test_a_tfmini_that_needs_its_unit_saved_gets_that_only_with_consent(workbench):

@@ -5,7 +5,9 @@ import pytest
 from stopline_host.board import Board
 from stopline_host.workshop import promises
 from support.simulated import on_micropython
+from support.workshop import robot as robot_with
 
+CUSTOM = [{"sensor": "custom"}, {"sensor": "custom", "name": "rear", "facing_deg": 180}]
 STEPS = {"step_us": [300, 500], "tick_us": [9900, 10100], "free_bytes": 1, "error": None}
 SAVES = {"save_kib": 16, "save_ms": 300, "held_off_ms": 50, "through_layer": True, "intact": True}
 
@@ -43,7 +45,7 @@ def test_late_brakes_or_an_unrecognised_reset_are_a_fault(noted):
 
 
 def test_a_bypassed_flash_layer_and_a_dead_watchdog_are_found_on_the_board(tmp_path):
-    with on_micropython(tmp_path) as (robot, board):
+    with on_micropython(tmp_path, robot_with(range=CUSTOM)) as (robot, board):
         bypass = (
             b"import vfs, rp2\nvfs.umount('/')\n"
             b"vfs.mount(vfs.VfsLfs2(rp2.Flash(), progsize=256), '/')\n"

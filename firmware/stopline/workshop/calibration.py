@@ -43,7 +43,8 @@ def _approach(
     robot.drive(duty, duty)
     began_ms = ticks_ms()
     driven_ms = closing_mm_s = 0
-    while driven_ms < _LONGEST_MS and not robot.braking:
+    # A run ends when the controller so much as slows it, as a speed must be measured at one duty.
+    while driven_ms < _LONGEST_MS and robot.reason == "clear":
         seen_mm = robot.distance_mm
         if seen_mm is None or seen_mm > start_mm + _WRONG_WAY_MM:
             break

@@ -61,7 +61,10 @@ def time_steps() -> "dict[str, Any]":
     sensor = _TimedSensor()
     settings, text = load()
     settings["wiring"]["bumper"] = None  # it may still be held, and a bump is saved at once
-    with Robot(sensor, (settings, text)) as robot:
+    ranges = settings["wiring"]["ranges"]
+    own = {wires["name"]: _TimedSensor() for wires in ranges if wires["sensor"] == "custom"}
+    own[min(ranges, key=lambda wires: abs(wires["facing_deg"]))["name"]] = sensor
+    with Robot(own, (settings, text)) as robot:
         sensor.count = 0
         for _ in range(_PATIENCE_MS // 100):
             if sensor.count < _TICKS:

@@ -3,8 +3,8 @@
 import errno
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from contextlib import closing, contextmanager
+from typing import TypeAlias
 
 import serial
 from mpremote.transport import TransportError
@@ -14,9 +14,6 @@ from serial.tools.list_ports import comports
 from stopline_host.config.parts import unsupported
 from stopline_host.errors import StoplineError
 
-if TYPE_CHECKING:
-    from stopline_host.sim.port import SimRobot
-
 SILENCE_S = 10.0
 # MicroPython on rp2, and on the XRP. Other devices are never written to unless named.
 USB_IDS = {(0x2E8A, 0x0005), (0x1B4F, 0x0046)}
@@ -25,12 +22,7 @@ _CIRCUITPYTHON_IDS = {(0x2E8A, 0x1000), (0x239A, 0x80F4), (0x239A, 0x8120)}
 _ESPRESSIF = 0x303A
 
 
-class Transport(SerialTransport):  # type: ignore[misc]
-    sim: "SimRobot | None" = None  # the simulated robot behind the port, if it is one
-
-
-def is_sim(name: str) -> bool:
-    return name.partition(":")[0] == "sim"
+Transport: TypeAlias = SerialTransport
 
 
 def find_ports() -> list[str]:
@@ -79,20 +71,13 @@ def only(ports: list[str]) -> str:
 @contextmanager
 def open_port(name: str, device: str | None = None) -> Iterator[Transport]:
     """mpremote's transport on a serial port, or a socket:// URL. Messages use `name`."""
-    with ExitStack() as stack:
-        device, sim = device or name, None
-        if is_sim(device):
-            from stopline_host.sim.port import SimRobot
-
-            sim = stack.enter_context(SimRobot(name))
-            device = sim.path
-        try:
-            transport = Transport(device, timeout=SILENCE_S)
-        except (TransportError, ValueError):
-            raise StoplineError(f"cannot open {name}: {_why_closed(device)}") from None
-        transport.sim = sim
-        # Not transport.close(), which sets control lines and so fails once the cable is out.
-        stack.callback(transport.serial.close)
+    device = device or name
+    try:
+        transport = Transport(device, timeout=SILENCE_S)
+    except (TransportError, ValueError):
+        raise StoplineError(f"cannot open {name}: {_why_closed(device)}") from None
+    # Not transport.close(), which sets control lines and so fails once the cable is out.
+    with closing(transport.serial):
         try:
             transport.serial.write_timeout = SILENCE_S
             yield transport

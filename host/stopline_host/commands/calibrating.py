@@ -101,6 +101,6 @@ def _show(calibration: Calibration, config: RobotConfig) -> None:
             f"{100 * profile.stopping_distance_m(stop.speed_mps):4.1f} cm"
         )
     print(
-        f"Delay {1000 * profile.front.delay_s:.0f} ms, sensor noise "
+        f"Delay {1000 * profile.front.delay_s:.0f} ms, sensor noise at most "
         f"{1000 * profile.front.noise_m:.0f} mm, moves above {profile.start_duty:.0%} duty."
     )

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+from serial import Serial
+
 from stopline_host.board.ports import Transport, find_ports, no_board, only, open_port
 from stopline_host.board.session import Board, taken_over
 from stopline_host.errors import StoplineError
@@ -41,6 +43,18 @@ def plugged_in(name: str, kit: str | None = None) -> Iterator[tuple[Transport, "
 
             sim = stack.enter_context(SimRobot(name, kit=kit))
         yield stack.enter_context(open_port(name, sim.path if sim else name)), sim
+
+
+@contextmanager
+def open_link(name: str, baud: int) -> Iterator[tuple[Transport, Serial, "SimRobot | None"]]:
+    """With the line that carries the live link, since a simulated radio has its own."""
+    with plugged_in(name) as (transport, sim):
+        if sim and sim.link_path != sim.path:
+            with open_port(sim.link_path) as radio:
+                yield transport, radio.serial, sim
+        else:
+            transport.serial.baudrate = baud
+            yield transport, transport.serial, sim
 
 
 @contextmanager

@@ -15,7 +15,17 @@ def record(
     baud: Baud = 115200,
 ) -> None:
     """Copy a robot's log as it runs, without stopping its program."""
-    from stopline_host.board import choose_port
+    from stopline_host.board import Board, choose_port
+    from stopline_host.commands.ports import open_link
     from stopline_host.live.recording import record_to
 
-    record_to(out, choose_port(port), baud, seconds)
+    def start() -> None:
+        if sim:
+            print("Pressing the simulated robot's button.")
+            sim.world.press_button()
+
+    name = choose_port(port)
+    with open_link(name, baud) as (transport, line, sim):
+        record_to(out, line, seconds, start)
+        if sim:
+            Board(transport, name)  # it is about to lose power, so let it stop and save first

@@ -122,8 +122,6 @@ def work_together(ranges: list[Range]) -> list[Range]:
 
 
 def _clash(one: Range, other: Range) -> str | None:
-    if not (one.part.built_in or other.part.built_in):
-        return "custom, and Robot(sensor=...) takes one; use a built-in sensor for the other"
     bus = one.bus() if one.bus() == other.bus() else {}
     if "uart" in bus:
         return f"on UART {bus['uart']}; the board has two, as on GPIO 0 and 1, and on 4 and 5"

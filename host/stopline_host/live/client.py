@@ -4,16 +4,13 @@ import re
 import struct
 import time
 from binascii import crc_hqx
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import NamedTuple
 
 from serial import Serial
 
 from stopline.log import recorder
 from stopline.runtime import link
-from stopline_host.board import open_port
-from stopline_host.board.ports import Transport
 from stopline_host.errors import StoplineError
 from stopline_host.runs import Run, parse_run
 
@@ -162,16 +159,3 @@ def describe_run(header: bytes) -> Run:
     data = bytearray()
     recorder.write_chunk(data.extend, recorder.HEADER, header)
     return parse_run(bytes(data), "the robot's log")
-
-
-@contextmanager
-def open_link(name: str, baud: int) -> Iterator[tuple[Transport, Serial]]:
-    """The port's transport, and the line that carries the link: a simulated radio has its own."""
-    with open_port(name) as transport:
-        sim = transport.sim
-        if sim and sim.link_path != sim.path:
-            with open_port(sim.link_path) as radio:
-                yield transport, radio.serial
-        else:
-            transport.serial.baudrate = baud
-            yield transport, transport.serial

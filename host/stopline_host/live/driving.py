@@ -1,6 +1,5 @@
 """Drive a robot from the keyboard."""
 
-import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,7 +13,7 @@ from stopline.runtime import link
 from stopline_host.board import Board
 from stopline_host.board.ports import Transport
 from stopline_host.errors import StoplineError
-from stopline_host.live.client import Answer, Client, NoAnswerError, describe_run, open_link
+from stopline_host.live.client import Answer, Client, NoAnswerError, describe_run
 from stopline_host.live.keyboard import keyboard
 from stopline_host.live.view import View
 
@@ -63,24 +62,21 @@ class Controls:
         return left * self.power_percent, right * self.power_percent
 
 
-def drive_by_keyboard(name: str, baud: int) -> None:
-    if not sys.stdin.isatty():
-        raise StoplineError("drive reads single keys; run it in a terminal, not through a pipe")
-    with open_link(name, baud) as (transport, line):
-        history: deque[str] = deque(maxlen=_HISTORY_LINES)
-        client, header, answer = _take_over(name, transport, line, history.append)
-        run = describe_run(header)
-        view, controls = View(run, history), Controls(run.settings["cruise_percent"])
-        try:
-            with suppress(KeyboardInterrupt):
-                _steer(client, view, controls)
-            _let_go(client)
-        except NoAnswerError as error:
-            raise StoplineError(
-                f"{error}; it brakes by itself, so check its power and start again"
-            ) from None
-        if answer.flags & link.OVER_USB:
-            Board(transport, name).leave()  # ends the run, so that each drive is one whole log
+def drive_by_keyboard(name: str, transport: Transport, line: Serial) -> None:
+    history: deque[str] = deque(maxlen=_HISTORY_LINES)
+    client, header, answer = _take_over(name, transport, line, history.append)
+    run = describe_run(header)
+    view, controls = View(run, history), Controls(run.settings["cruise_percent"])
+    try:
+        with suppress(KeyboardInterrupt):
+            _steer(client, view, controls)
+        _let_go(client)
+    except NoAnswerError as error:
+        raise StoplineError(
+            f"{error}; it brakes by itself, so check its power and start again"
+        ) from None
+    if answer.flags & link.OVER_USB:
+        Board(transport, name).leave()  # ends the run, so that each drive is one whole log
     print("\nThe robot has stopped. `stopline pull` downloads its runs.")
 
 

@@ -9,13 +9,12 @@ from pathlib import Path
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
-from serial import SerialException
+from serial import Serial, SerialException
 
 from stopline.log import recorder
 from stopline.runtime import link
-from stopline_host.board import Board
 from stopline_host.errors import StoplineError
-from stopline_host.live.client import Answer, Client, NoAnswerError, describe_run, open_link
+from stopline_host.live.client import Answer, Client, NoAnswerError, describe_run
 from stopline_host.live.view import summary_of
 from stopline_host.runs import SUFFIX, read_run
 
@@ -116,27 +115,24 @@ class Recording:
         return why
 
 
-def record_to(folder: Path, name: str, baud: int, seconds: float | None) -> None:
+def record_to(
+    folder: Path, line: Serial, seconds: float | None, once_begun: Callable[[], None]
+) -> None:
     console = Console()
-    with open_link(name, baud) as (transport, line):
-        try:
-            recording = Recording(Client(line, lambda text: console.print(Text(text))), folder)
-        except NoAnswerError as error:
-            raise StoplineError(
-                f"{error}; reset the board or start a program that uses Robot, "
-                "and check usb_link in robot.toml, or with a radio --baud; "
-                "after an upgrade of Stopline, deploy again"
-            ) from None
-        print(f"Recording to {recording.paths[0]}. Ctrl-C ends it; the robot carries on.")
-        if transport.sim:
-            print("Pressing the simulated robot's button.")
-            transport.sim.world.press_button()
-        with Live(console=console, auto_refresh=False, transient=True) as status:
-            why = recording.follow(
-                seconds, lambda answer: status.update(recording.summary(answer), refresh=True)
-            )
-        if transport.sim:
-            Board(transport, name)  # it is about to lose power, so let it stop and save first
+    try:
+        recording = Recording(Client(line, lambda text: console.print(Text(text))), folder)
+    except NoAnswerError as error:
+        raise StoplineError(
+            f"{error}; reset the board or start a program that uses Robot, "
+            "and check usb_link in robot.toml, or with a radio --baud; "
+            "after an upgrade of Stopline, deploy again"
+        ) from None
+    print(f"Recording to {recording.paths[0]}. Ctrl-C ends it; the robot carries on.")
+    once_begun()
+    with Live(console=console, auto_refresh=False, transient=True) as status:
+        why = recording.follow(
+            seconds, lambda answer: status.update(recording.summary(answer), refresh=True)
+        )
     print(f"Ended: {why}.")
     for path in recording.paths:
         run = read_run(path)

@@ -35,7 +35,7 @@ class Stop:
 @dataclass(frozen=True)
 class Calibration:
     stops: list[Stop]
-    figures: dict[str, float]  # by Profile's field names
+    figures: dict[str, float]  # by the keys of robot.toml's [profile]
 
 
 def fit_calibration(runs: list[Run]) -> Calibration:
@@ -52,11 +52,17 @@ def fit_calibration(runs: list[Run]) -> Calibration:
         "motor_lag_s": p[LAG_S],
         "brake_lag_s": brake_lag_s,
         "brake_decel_mps2": brake_decel_mps2,
-        # The defaults allow for worse than one wall shows, such as a sonar that hears no echo.
-        "sensor_period_s": max(approaches[0].period_s, assumed.front.period_s),
-        "sensor_delay_s": max(p[DELAY_S] + p[DEAD_S], assumed.front.delay_s),
-        "sensor_noise_m": max(rest_noise_m, min(motion.noise_m, assumed.front.noise_m)),
     }
+    # The defaults allow for worse than one flat wall shows, such as a lost echo or a soft thing.
+    # So a figure is kept only where this sensor did worse still.
+    sensor = assumed.front
+    for name, measured, usual in (
+        ("sensor_period_s", approaches[0].period_s, sensor.period_s),
+        ("sensor_delay_s", p[DELAY_S] + p[DEAD_S], sensor.delay_s),
+        ("sensor_noise_m", rest_noise_m, sensor.noise_m),
+    ):
+        if measured > usual:
+            figures[name] = measured
     if motion.counted:
         figures["metres_per_count"] = p[COUNT_SCALE] * assumed.metres_per_count
     return Calibration(stops, {name: float(f"{value:.4g}") for name, value in figures.items()})
