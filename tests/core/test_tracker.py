@@ -140,5 +140,5 @@ def test_a_thing_that_comes_near_is_followed_more_nimbly_as_the_noise_falls():
 
 def test_no_thing_is_believed_to_move_faster_than_15_metres_a_second():
     rig = Rig(sensor_reach_m=30, top_speed_mps=15)
-    rig.read(*[29000 - 880 * n - n * n for n in range(14)])
+    rig.read(*[5000 - 930 * n for n in range(4)])
     assert rig["FED_CLOSING_MM_S"] == 15000

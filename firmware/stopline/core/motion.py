@@ -33,7 +33,8 @@ def move(s: ptr32, dt_ms: int) -> object:
         lead_um = 0
     elif left_mm_s * right_mm_s < 0:  # on the spot, most of a low duty goes to friction
         lead_um = (lead_um * s[SLOWEST_SHARE] >> 8) * s[SLOWEST_SHARE] >> 8
-    s[TURN_MDEG] = lead_um * 573 // (10 * s[TRACK_MM])  # 57.3 degrees to a radian
+    turn = lead_um * 573 // (10 * s[TRACK_MM])  # 57.3 degrees to a radian
+    s[TURN_MDEG] = 90000 if turn > 90000 else turn if turn > -90000 else -90000
     straight = -_TURNING_MM_S < right_mm_s - left_mm_s < _TURNING_MM_S
     slow = -_STILL_MM_S < speed < _STILL_MM_S and -_STILL_MM_S < left_mm_s < _STILL_MM_S
     s[TURNING] = 0 if straight else 1
