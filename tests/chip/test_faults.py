@@ -6,6 +6,7 @@ import pytest
 
 from stopline import codes
 from support.bumping import bumper_delays_s
+from support.chip import Chip
 from support.chip_rig import BUMPER_PIN, SENSORS, Rig, at_repl, deploy
 from support.mishaps import WRITES_AS_SAVES_FALL_DUE, dead_sensor_limit_s
 
@@ -268,6 +269,28 @@ def test_the_slowest_flash_neither_trips_the_watchdog_nor_loses_the_stop():
     assert run.end_lost
 
 
+@pytest.mark.parametrize("erase_s", [0.045, 0.4])
+def test_the_programs_own_erases_come_after_the_brake_and_trip_no_watchdog(erase_s):
+    rig = at_repl()
+    rig.flash_timing.erase_s = erase_s
+    body = """
+with open('notes', 'w') as file: file.write('x' * 5000)
+time.sleep_ms(400)
+import rp2
+rp2.Flash().ioctl(6, 300)
+print('written')
+time.sleep(9)
+"""
+    since_s = fail_while_driving(rig, body)
+    rig.run_until(lambda: "written" in rig.printed, within_s=4)
+    rig.run_until(lambda: rig.driving, within_s=0.4)
+    erases_s = [time_s for time_s in rig.flash_timing.erases if time_s > since_s]
+    assert len(erases_s) >= 3
+    for erased_s in erases_s:
+        assert set([pins for at_s, pins in rig.motor_changes if at_s <= erased_s][-1]) == {1}
+    assert not rig.resets
+
+
 def test_a_save_never_breaks_the_programs_own_file_write():
     rig = at_repl()
     assert rig.exec(WRITES_AS_SAVES_FALL_DUE) == "None\n"
@@ -300,6 +323,12 @@ def test_sources_copied_over_a_deploy_are_refused_until_the_next_deploy():
     assert rig.braked
     deploy(rig, "hc-sr04")
     Rig(flash=rig.snapshot()).set_off()
+
+
+def test_a_deploy_to_a_board_with_only_micropython_makes_a_robot_that_drives():
+    chip = Chip()
+    deploy(chip, "hc-sr04")
+    Rig(flash=chip.snapshot()).set_off()
 
 
 def test_one_ctrl_c_is_heard_while_the_program_reads_files():

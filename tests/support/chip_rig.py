@@ -8,13 +8,16 @@ from pathlib import Path
 
 import tomlkit
 
+from stopline_host.board.image import MAIN, RP2040_MPY, board_files
 from stopline_host.config import kit_table, parse_robot, settings_document
 from stopline_host.runs import read_run
 from stopline_host.sim.world import World
 from support import silicon
 from support.chip import Chip
+from support.littlefs import littlefs_image
 
 BUMPER_PIN = 14
+PICO_FILES_BYTES = 1408 * 1024  # at the end of the flash
 _KIT = kit_table("pico-drv8833") | {"bumper": {"pin": BUMPER_PIN}}
 SENSORS = ("hc-sr04", "tf-luna", "vl53l1x")
 
@@ -63,11 +66,11 @@ def deploy(chip, robot):
 
 
 @functools.cache
-def deployed_flash(robot):
-    """The flash after a real deploy. Those after the first go over it, and so are quicker."""
-    chip = Chip(None if robot == "hc-sr04" else deployed_flash("hc-sr04"))
-    deploy(chip, robot)
-    return chip.snapshot()
+def deployed_flash(robot, leave_out=None):
+    """The flash with what deploy puts there. A real deploy takes the emulator a minute or more."""
+    files = board_files(settings(robot), RP2040_MPY)
+    files.pop(leave_out, None)
+    return Chip().snapshot()[:-PICO_FILES_BYTES] + littlefs_image(files, PICO_FILES_BYTES)
 
 
 class Rig(Chip):
@@ -194,13 +197,6 @@ class Rig(Chip):
             return read_run(max(Path("runs").rglob("*.stoplog")))
 
 
-@functools.cache
-def repl_flash(robot):
-    """A deployed robot without main.py, for tests that bring their own program."""
-    chip = Chip(deployed_flash(robot))
-    chip.exec("import os; os.remove('main.py')")
-    return chip.snapshot()
-
-
 def at_repl(robot="hc-sr04", gap_m=3.0, **setup):
-    return Rig(robot, gap_m, repl_flash(robot), **setup)
+    """A deployed robot without main.py, for tests that bring their own program."""
+    return Rig(robot, gap_m, deployed_flash(robot, MAIN), **setup)
