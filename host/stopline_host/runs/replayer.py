@@ -1,8 +1,6 @@
 """Feed a run's inputs to the firmware's own core."""
 
 from array import array
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from itertools import chain, repeat
 
 import numpy as np
@@ -13,7 +11,7 @@ from stopline.log.recorder import snapshot_spans
 from stopline_host import slots
 from stopline_host.fold import fold
 from stopline_host.neuron import Neuron, Rule
-from stopline_host.runs.model import Decisions, Ints, Run, Segment, take_decisions
+from stopline_host.runs.model import Decisions, Run, take_decisions
 
 
 def replay(run: Run, neuron: Neuron | None = None, rule: Rule | None = None) -> Decisions:
@@ -22,42 +20,28 @@ def replay(run: Run, neuron: Neuron | None = None, rule: Rule | None = None) -> 
     same_core = run.same_core
     unchanged = same_core and (neuron, rule) == (run.neuron, run.rule)
     params = run.settings["params"] if unchanged else fold(run.profile, neuron, rule)
-    # Another core's snapshot means nothing to this one.
-    segments = run.segments if same_core else [replace(each, state=()) for each in run.segments]
-    duties = None if unchanged else (run.left_duty, run.right_duty)
-    return through_core(params, run.other_fields | vars(run), segments, duties)
-
-
-def through_core(
-    params: list[int],
-    inputs: Mapping[str, Ints],
-    segments: Iterable[Segment],
-    duties: tuple[Ints, Ints] | None = None,
-) -> Decisions:
-    """Run the core over columns that are named as in `slots.INPUTS`.
-
-    An input with no column stays as a new state has it, and a segment with no state starts anew.
-    `duties` are what the motors really got, where that may not be what this core decides.
-    """
+    fresh = list(state.new_state(params))
+    held = run.other_fields | vars(run)
     results = array("i")
     keep = results.fromlist
-    fresh = list(state.new_state(params))
     given, decided = slice(state.INPUTS), slice(state.INPUTS, state.FIELDS)
-    driven = slice(state.DUTY, state.DUTY + 2)
-    for segment in segments:
+    for segment in run.segments:
         s, steps = fresh.copy(), slice(segment.start, segment.stop)
-        for slot, value in zip(chain(*snapshot_spans(len(s))), segment.state, strict=False):
-            s[slot] = value
-        # A memoryview yields plain ints, several times as fast as an array does.
-        columns = [
-            inputs[name][steps].data if name in inputs else repeat(fresh[slot])
+        if same_core:  # another core's snapshot means nothing to this one
+            for slot, value in zip(chain(*snapshot_spans(len(s))), segment.state, strict=True):
+                s[slot] = value
+        # An input that the log lacks stays as a new state has it. A memoryview yields plain ints,
+        # several times as fast as an array does.
+        inputs = [
+            held[name][steps].data if name in held else repeat(fresh[slot])
             for slot, name in enumerate(slots.INPUTS)
         ]
-        got = zip(*(duty[steps].data for duty in duties), strict=True) if duties else repeat(None)
-        for s[given], pair in zip(zip(*columns, strict=False), got, strict=False):
+        rows = zip(*inputs, strict=False)
+        duties = run.left_duty[steps].data, run.right_duty[steps].data
+        for s[given], left, right in zip(rows, *duties, strict=True):
             step(s)
             keep(s[decided])
-            if pair:
-                s[driven] = pair
+            if not unchanged:  # the robot moved by what its motors really got
+                s[state.DUTY + state.LEFT], s[state.DUTY + state.RIGHT] = left, right
     table = np.frombuffer(results, np.int32).reshape(-1, len(slots.OUTPUTS)).T
     return Decisions(**take_decisions(dict(zip(slots.OUTPUTS, table, strict=True))))

@@ -9,9 +9,7 @@ from stopline_host.config import KITS, RobotConfig, kit_table, load_robot, parse
 from stopline_host.sim.world.physics import Wheel
 
 SONAR = "hc-sr04"
-Layout = tuple[
-    tuple[str, int], ...
-]  # each sensor's kind, as noise.py names it, and facing
+Layout = tuple[tuple[str, int], ...]  # each sensor's kind, as noise.py names it, and facing
 Span = tuple[float, float]
 
 _SPANS: dict[str, Span] = {
