@@ -290,5 +290,6 @@ def test_the_compiled_tracker_gives_what_the_plain_one_does(monkeypatch):
     parameters = fold(Profile(), Neuron(), Rule())
     plain = tracking.track(parameters, readings)
     monkeypatch.setattr(tracking, "COMPILED_FROM_ROWS", 0)
+    assert tracking._compiled()
     assert np.array_equal(tracking.track(parameters, readings), plain)
     assert 500 < plain[2].sum() < 2900

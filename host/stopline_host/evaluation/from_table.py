@@ -53,6 +53,7 @@ def distinct_tables(
 
 def from_table(copies: list[Path], table: Table, options: Options) -> Source:
     neuron, rule = options.neuron(), options.rule()
+    inside = _all_inside(table, rule.margin_m)
     if table.prediction is not None and table.label is not None:
         source = _predictions(table, table.prediction, table.label, options)
     elif table.time_s is not None and len(table) > WHOLE_ROWS and not any(map(beside, copies)):
@@ -62,7 +63,7 @@ def from_table(copies: list[Path], table: Table, options: Options) -> Source:
     else:
         source = _untimed(table, neuron, rule)
     used = ", ".join(f"{role} from {title}" for role, title in table.sources.items())
-    notes = [f"Read {used}.", *table.notes, *_all_inside(table, source), *source.notes]
+    notes = [f"Read {used}.", *table.notes, *inside, *source.notes]
     return replace(
         source,
         notes=notes,
@@ -71,12 +72,12 @@ def from_table(copies: list[Path], table: Table, options: Options) -> Source:
     )
 
 
-def _all_inside(table: Table, source: Source) -> list[str]:
+def _all_inside(table: Table, margin_m: float) -> list[str]:
     """The default margin is a metre, and a robot on a desk may never see so far."""
     if table.distance_m is None or table.prediction is not None:
         return []
     seen = np.asarray(table.status == codes.VALID)
-    farthest_m, margin_m = table.distance_m.max(initial=0, where=seen), source.rule.margin_m
+    farthest_m = table.distance_m.max(initial=0, where=seen)
     if not seen.any() or farthest_m >= margin_m:
         return []
     return [

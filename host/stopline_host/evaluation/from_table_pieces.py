@@ -23,16 +23,17 @@ from stopline_host.tables import Table
 WHOLE_ROWS = 500_000  # seven hours at 20 readings a second
 PIECE_ROWS = 100_000  # no fewer than are worth compiling the tracker for
 _KEPT = {
-    "label": bool, "predicted": bool, "test": bool, "probability": float, "time_s": float,
-    "distance_m": np.float32, "closing_mps": np.float32,
-    "row": np.int32, "step": np.int32, "group": np.int32,
+    "label": bool, "predicted": bool, "test": bool, "distance_m": np.float32,
+    "closing_mps": np.float32, "step": np.int32, "group": np.int32,
 }  # fmt: skip
 
 
 def score_in_pieces(table: Table, neuron: Neuron, rule: Rule) -> Source:
+    """This uses the table up: results take the place of the rows that have been scored."""
     assert table.distance_m is not None
     values = table.distance_m.astype(np.float32)[table.status == codes.VALID]
     columns: dict[str, Any] = {name: np.empty(len(table), kind) for name, kind in _KEPT.items()}
+    columns |= {"time_s": table.time_s, "row": table.line, "probability": table.distance_m}
     filled = groups = 0
     first: Source | None = None
     encounters, gaps_s, notes = [], [], []

@@ -4,7 +4,6 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from functools import cache
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,8 +44,8 @@ def track(parameters: list[int], readings: Readings) -> tuple[Ints, Ints, Flags]
     """The gap in mm (-1 for none), the closing speed in mm/s, and whether the neuron says stop."""
     fresh = state.new_state(parameters)
     results = np.empty((3, readings.status.size), np.int32)
-    if readings.status.size >= COMPILED_FROM_ROWS and find_spec("numba"):
-        _compiled()(np.array(fresh, np.int64), *readings, *results)
+    if readings.status.size >= COMPILED_FROM_ROWS and (compiled := _compiled()):
+        compiled(np.array(fresh, np.int64), *readings, *results)
     else:  # a list and memoryviews give plain ints, several times as fast as arrays do
         _feed(list(fresh), *(column.data for column in (*readings, *results)))
     return results[0], results[1], results[2].astype(bool)
@@ -76,9 +75,12 @@ def _feed(
 
 
 @cache
-def _compiled() -> Callable[..., None]:
+def _compiled() -> Callable[..., None] | None:
     """The same functions as machine code, which Numba keeps on disk for the next time."""
-    import numba
+    try:
+        import numba
+    except (ImportError, OSError):  # it is not built for this computer, or memory is short
+        return None
 
     for module in _CORE:
         for _, function in inspect.getmembers(module, inspect.isfunction):
