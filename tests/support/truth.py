@@ -5,6 +5,7 @@ import random
 from collections import Counter, deque
 from contextlib import ExitStack
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -23,24 +24,37 @@ REACH_M = 4
 GHOSTS = 4  # readings in a row, which is enough to stop the robot
 
 
+class Cone(Beam):
+    """A beam in which whatever may answer a ping does."""
+
+    def __init__(self, beam):
+        super().__init__(beam.half_deg, beam.square_deg, SimpleNamespace(random=lambda: 1.0))
+
+    def _answers(self, share, gap_m):
+        return share > 0
+
+
 class Witness:
     """Stands between a scene and Stopline, and notes at each step whether the rule was met.
 
-    The rule is applied to whatever lies in a sensor's cone, whether or not it answers. Ghosts can
-    be added, and the brakes cut.
+    The rule is applied to the nearest thing in a sensor's cone that can answer at all, whether or
+    not it does so now. A contact meets it too, and an arc that clears the thing does not.
+    Ghosts can be added, and the brakes cut.
     """
 
     def __init__(self, stage, controller, ghost_at_s=math.inf, brakes_off_s=math.inf):
         self.stage, self.controller = stage, controller
         self.ghost_at_s, self.ghosts_left, self.brakes_off_s = ghost_at_s, GHOSTS, brakes_off_s
-        self.cones = [Beam(ranger.beam.half_deg, None, None) for ranger in stage.rangers]
+        self.cones = [Cone(ranger.beam) for ranger in stage.rangers]
         self.before = [(None, 0, 0)] * len(self.cones)
         self.time_s, self.needed, self.drove_inside = [], [], 0
         self.shares, self.way = deque(maxlen=60), 1  # of the request, in the last second or so
 
     def step(self, time_s, *, request, readings, **more):
         self.time_s.append(time_s)
-        self.needed.append(min(map(self._slack_m, range(len(self.cones)))) < 0)
+        self.needed.append(
+            min(self.stage.body.gap_m, *map(self._slack_m, range(len(self.cones)))) < 0
+        )
         self.drove_inside += self.needed[-1] and self.stage.body.driven()
         if time_s >= self.brakes_off_s - 0.0005:
             share = max(self.shares, default=1)
@@ -62,7 +76,8 @@ class Witness:
         source, then_s, then_m = self.before[number]
         self.before[number] = cone.source, stage.time_s, gap_m
         toward = math.cos(math.radians(facing_deg))
-        if gap_m is None or toward * self.way < 0:
+        arc_m = abs(stage.body.speed_mps) / (abs(stage.body.turn_rad_s) or 1e-9) or math.inf
+        if gap_m is None or toward * self.way < 0 or arc_m < gap_m:
             return math.inf
         closing_mps = stage.body.speed_mps * toward
         if source is cone.source and stage.time_s > then_s:
@@ -107,9 +122,10 @@ def reading_agreement(case, folder):
 def encounter_agreement(case, folder):
     """The same for a guarded run, where each stop is run again with the brakes off.
 
-    Clear driving is left out, as it would flatter the class of stops that were not needed.
+    Ghosts are added to the drives that need no stop. Clear driving is left out, as it would flatter the class of stops that were not needed.
     """
-    ghost_at_s = random.Random(str(case)).uniform(1, 2.5) if case.kind == "clear" else math.inf
+    quiet = case.kind == "clear" and not any(witnessed(case, brakes_off_s=0).needed)
+    ghost_at_s = random.Random(str(case)).uniform(1, 2.5) if quiet else math.inf
     witness = witnessed(case, log := folder / f"{case.family}-{case.seed}-g.stoplog", ghost_at_s)
     result = evaluate(log)
     log.unlink()

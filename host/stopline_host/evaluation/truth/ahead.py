@@ -20,7 +20,6 @@ from stopline_host.profile import SensorProfile
 
 SLIDE_S = 2.0  # a robot may roll on for this long, whatever its wheels say
 _BLIND_EDGE_M = 0.03
-_OTHER_SONAR_MPS = 3.0  # another robot's pings can line up like a thing, but one this fast
 
 
 @dataclass(frozen=True)
@@ -65,8 +64,8 @@ def _ahead(trace: Trace, number: int, true_m: Floats | None, true_mps: Floats | 
     )
     range_m[blind] = np.nan
     is_recording = trace.kind == "recording"
-    fastest_mps = _OTHER_SONAR_MPS if sensor.is_sonar and not is_recording else np.inf
-    seen = look_back(time_s, range_m, travel_m, trace.leg, sensor.noise_m, fastest_mps)
+    pings = np.cumsum(its & trace.is_reading) if sensor.is_sonar and not is_recording else None
+    seen = look_back(time_s, range_m, travel_m, trace.leg, sensor.noise_m, pings)
     distance_m, closing_mps = seen.distance_m, seen.closing_mps
     distance_m -= closing_mps * sensor.delay_s
     if true_m is not None:

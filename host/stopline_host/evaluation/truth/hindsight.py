@@ -14,6 +14,9 @@ from stopline_host.evaluation.truth.soft import DROPOUT_S
 
 GHOST_S = 0.12  # what lasts no longer than this, or than four readings, was not there
 _LONGEST_BURST = 10  # of ghosts, in the recordings
+_GHOST_READINGS = 4
+_RAREST = 0.2  # of the pings that a real thing answers
+_FASTEST_MPS = 3.0
 _NONSENSE_M = 1.0
 _SMALL_ZONE_M = 0.05
 _HALF_WINDOWS = (2, 4, 8, 16, 32, 64, 128, 256)  # in readings
@@ -56,10 +59,12 @@ def look_back(
     travel_m: Floats,
     leg: Indices,
     rated_noise_m: float,
-    fastest_mps: float = np.inf,
+    pings: Indices | None = None,
 ) -> Hindsight:
-    """`range_m` is NaN without a reading. No thing is followed from one leg into the next, and
-    none that moves faster than `fastest_mps` is believed."""
+    """`range_m` is NaN without a reading. No thing is followed from one leg into the next.
+
+    For a robot's sonar, `pings` counts its readings so far, with or without an echo.
+    """
     read = np.flatnonzero(np.isfinite(range_m))
     # Along the ground a wall stands still however the robot brakes, so long windows fit it.
     place_m = range_m + travel_m
@@ -67,12 +72,9 @@ def look_back(
     noise = min(noise_m(place_m[read]), 1.5 * rated_noise_m)
     real, real_track = _tracks(time_s[read], place_m[read], range_m[read], leg[read], noise)
     real = read[real]
-    firsts = np.flatnonzero(np.diff(real_track, prepend=-1))
-    sizes = np.diff(firsts, append=real.size)
-    first, last = real[firsts], real[firsts + sizes - 1]
-    lasted_s = time_s[last] - time_s[first] + GHOST_S / 10
-    possible = np.repeat(np.abs(place_m[last] - place_m[first]) < fastest_mps * lasted_s, sizes)
-    real, real_track = real[possible], real_track[possible]
+    if pings is not None:
+        kept = _not_stray(time_s[real], place_m[real], pings[real], real_track)
+        real, real_track = real[kept], real_track[kept]
     believed = np.zeros(time_s.size, bool)
     believed[real] = True
     if not real.size:
@@ -90,6 +92,18 @@ def look_back(
     closing_mps = slope(time_s, travel_m) - np.interp(time_s, time_s[real], drift_mps)
     distance_m[~in_sight] = closing_mps[~in_sight] = np.nan
     return Hindsight(distance_m, closing_mps, np.where(in_sight, latest, -1), believed, noise)
+
+
+def _not_stray(time_s: Floats, place_m: Floats, pings: Indices, track: Indices) -> Flags:
+    """A rug and another robot's sonar give echoes that line up, but are too rare or too fast."""
+    first = np.flatnonzero(np.diff(track, prepend=-1))
+    echoes = np.diff(first, append=track.size)
+    last = first + echoes - 1
+    answered = echoes / (pings[last] - pings[first] + 1)
+    # The more pings a thing misses, the more echoes it takes to show that it is there.
+    lasting = (answered > _RAREST) & ((answered > 0.7) | (echoes > 2 * _GHOST_READINGS))
+    moved_m, lasted_s = np.abs(place_m[last] - place_m[first]), time_s[last] - time_s[first]
+    return np.repeat(lasting & (moved_m <= _FASTEST_MPS * lasted_s), echoes)
 
 
 def falling_mps(time_s: Floats, range_m: Floats, seen: Hindsight) -> Floats:
@@ -152,7 +166,7 @@ def _tracks(
         return np.zeros(0, np.intp), np.zeros(0, np.intp)
     step_s = np.maximum(np.diff(time_s), 1e-4)
     period_s = float(np.median(step_s))
-    half = int(np.clip(round(GHOST_S / period_s), 4, 25))
+    half = int(np.clip(round(GHOST_S / period_s), _GHOST_READINGS, 25))
 
     # Take out the local trend: on a slope, ghosts would drag a median along it.
     rate_mps = np.diff(place_m) / step_s
