@@ -108,9 +108,13 @@ def _not_stray(time_s: Floats, place_m: Floats, pings: Indices, track: Indices) 
 
 def falling_mps(time_s: Floats, range_m: Floats, seen: Hindsight) -> Floats:
     """How fast the range itself falls, which no slipping wheel can change. 0 out of sight."""
-    real, track = np.flatnonzero(seen.believed), seen.track[seen.believed]
-    if not real.size:
+    real = np.flatnonzero(seen.believed)
+    if real.size <= _GHOST_READINGS:
         return np.zeros(time_s.size)
+    # Far off, a ghost may be near enough to pass for the wall, and would pass for motion too.
+    off_m = np.abs(range_m[real] - _rolling_median(range_m[real], _GHOST_READINGS))
+    real = real[off_m <= max(0.05 + 5 * seen.noise_m, np.median(off_m))]
+    track = seen.track[real]
     noise = np.maximum(seen.noise_m, _local_noise_m(range_m[real], track))
     rising_mps = _rolling_median(_fit(time_s[real], range_m[real], track, noise)[1], 1)
     return np.where(seen.track < 0, 0, -np.interp(time_s, time_s[real], rising_mps))
