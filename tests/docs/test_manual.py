@@ -1,5 +1,6 @@
 """The README and the manual, taken at their word."""
 
+import csv
 import re
 import shlex
 from pathlib import Path
@@ -10,8 +11,7 @@ from typer.main import get_command
 
 from stopline_host.cli import build_app
 from stopline_host.model import load_model
-from stopline_host.neuron import Rule
-from stopline_host.sim.port import SimRobot, configure
+from stopline_host.sim.port import SimRobot
 from support.simulated import on_micropython
 from support.terminal import Terminal
 
@@ -25,7 +25,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 def on_a_robot(language):
     section = PAGES[0].read_text("utf-8").split("\n## On a robot\n")[1].split("\n## ")[0]
-    return dict(FENCED.findall(section))[language]
+    return "".join(code for kind, code in FENCED.findall(section) if kind == language)
 
 
 def anchors(page):
@@ -75,10 +75,9 @@ def drive_at_the_wall(robot, words, approaches):
         assert terminal.finish() == 0
 
 
-def test_the_readmes_steps_lead_to_a_trained_robot_that_stops(stopline, monkeypatch):
+def test_the_readmes_steps_do_the_lessons_loop(stopline, monkeypatch):
     monkeypatch.setenv("STOPLINE_SIM_PACE", "stepped")
-    configure(noise=False)
-    approaches = [APPROACHES, 1]
+    approaches, printed = [APPROACHES, 2], {}
     for line in on_a_robot("sh").splitlines():
         _, *words = shlex.split(line, comments=True)
         if words[0] == "drive":
@@ -87,11 +86,23 @@ def test_the_readmes_steps_lead_to_a_trained_robot_that_stops(stopline, monkeypa
                 assert robot.world.state()["collisions"] == []
         else:
             has_port = any("--port" in option.opts for option in COMMANDS[words[0]].params)
-            printed = stopline(*words, *["--port", "sim"] * has_port).stdout
-            assert "Warning" not in printed
-    at_rest_m, slope_s = load_model(Path("model.json")).neuron.stop_line(Rule(0.2, 0.5))
-    assert 0.2 + 0.5 * 0.4 - 0.015 < at_rest_m + slope_s * 0.4 < 0.55
-    assert re.search(r"guarded run.*Missed none of \d+ needed stop", printed), printed
+            done = stopline(*words, *["--port", "sim"] * has_port)
+            assert "Warning" not in done.stdout
+            printed[" ".join(words[:2])] = done.stdout
+
+    with open("steps.csv", encoding="utf-8-sig") as file:
+        rows = [row for row in csv.DictReader(file) if row["stop_needed"]]
+    pairs = [row["neuron_says_stop"] + row["stop_needed"] for row in rows]
+    shown = re.findall(r"([\d,]+) [a-z ]+ \((?:TP|FP|FN|TN)\)", printed["evaluate before"])
+    assert [f"{pairs.count(pair):,}" for pair in ("11", "10", "01", "00")] == shown
+    assert pairs.count("11") > 0
+
+    threshold = load_model("model.json").neuron.threshold
+    after = printed["evaluate after"]
+    assert re.match(r"Missed none of \d+ needed stop", after), after
+    assert f"per encounter (threshold {threshold}," in after
+    gaps_m = re.findall(r"^  (?:against|first) .* ([\d.]+) m \(least", after, re.MULTILINE)
+    assert float(gaps_m[0]) < float(gaps_m[1]), after  # the neuron brakes before the guards did
     assert Path("report.html").stat().st_size
 
 
