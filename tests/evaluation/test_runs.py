@@ -16,7 +16,7 @@ from support.corridor import Corridor, at_a_wall
 
 
 def after_a_ghost(wall_m=None):
-    return Corridor(wall_m).go(25, 2).go(25, 0.06, sees=0.8)
+    return Corridor(wall_m).go(25, 2).go(25, 0.08, sees=0.2)
 
 
 def outcome(result):
@@ -84,7 +84,9 @@ def test_a_guard_that_stops_in_time_does_not_hide_the_neurons_miss(scored):
 
 
 def test_a_guard_that_merely_comes_first_is_no_miss_of_the_neuron(scored):
-    result = scored(at_a_wall(brake_lag_s=3))
+    robot = Corridor(brake_lag_s=3).go(25, 2)
+    robot.gap_m = 2.15  # too near to slow down for, though outside the neuron's line
+    result = scored(robot.go(25, 2))
     assert result.traces[0].stops[0].reason == "stopping distance"
     assert (result.views[0].matrix.tp, result.views[0].neuron_misses) == (1, 0)
 

@@ -122,7 +122,8 @@ def reading_agreement(case, folder):
 def encounter_agreement(case, folder):
     """The same for a guarded run, where each stop is run again with the brakes off.
 
-    Ghosts are added to the drives that need no stop. Clear driving is left out, as it would flatter the class of stops that were not needed.
+    Ghosts are added to the drives that need no stop. Clear driving is left out, as it would
+    flatter the class of stops that were not needed.
     """
     quiet = case.kind == "clear" and not any(witnessed(case, brakes_off_s=0).needed)
     ghost_at_s = random.Random(str(case)).uniform(1, 2.5) if quiet else math.inf

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from stopline import codes
-from stopline_host.evaluation.counts import Floats, Indices
+from stopline_host.evaluation.counts import Flags, Floats, Indices
 from stopline_host.evaluation.options import Options
 from stopline_host.evaluation.source import Origin, Source
 from stopline_host.evaluation.timed import score
@@ -48,7 +48,7 @@ def trace_run(run: Run) -> Trace:
         rule=run.rule,
         time_s=run.time_s,
         row=run.step,
-        status=np.where(run.events & (codes.PAUSED | codes.LATE), codes.NO_READING, run.status),
+        status=np.where(_is_no_use(run), codes.NO_READING, run.status),
         range_m=np.where(run.status == codes.VALID, run.range_mm / 1000, np.nan),
         gap_m=gap_m,
         closing_mps=closing_mps,
@@ -70,6 +70,14 @@ def trace_run(run: Run) -> Trace:
         close_up_m=np.where(run.close_up_mm < 0, np.nan, run.close_up_mm / 1000),
         has_bumper=bool(run.settings.get("wiring", {}).get("bumper")),
     )
+
+
+def _is_no_use(run: Run) -> Flags:
+    """Readings made during a pause, or while a servo had the sensor looking elsewhere."""
+    on_servo = np.array([sensor.on_servo for sensor in run.profile.sensors])
+    aimed_away = on_servo[run.sensor] & (run.other_fields.get("aim_deg", 0) != 0)
+    no_use: Flags = aimed_away | (run.events & (codes.PAUSED | codes.LATE) != 0)
+    return no_use
 
 
 def _moved_m(run: Run, speed_mps: Floats) -> Floats:

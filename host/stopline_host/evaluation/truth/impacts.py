@@ -5,7 +5,7 @@ import numpy as np
 from stopline import codes
 from stopline_host.evaluation.counts import Flags
 from stopline_host.evaluation.spans import onsets, since_s
-from stopline_host.evaluation.trace import MOVING_MPS, Trace, toward
+from stopline_host.evaluation.trace import MOVING_MPS, Trace, carried, toward
 from stopline_host.evaluation.truth.ahead import SLIDE_S, Ahead
 
 CONTACT_M = 0.04
@@ -20,6 +20,8 @@ def find_impacts(trace: Trace, aheads: list[Ahead]) -> dict[int, str]:
     bump = onsets(trace.events & codes.BUMPER > 0)
     signs = {"bump": bump & _lately(trace, aheads, ~trace.backward & ~trace.braked, SLIDE_S)}
     if trace.kind != "recording":  # whose robot's blind zone and motors are unknown
+        behind = onsets(trace.events & codes.BUMPER_BEHIND > 0)
+        signs["bump"] |= behind & _lately(trace, aheads, ~trace.forward & ~trace.braked, SLIDE_S)
         contact = np.zeros(trace.time_s.size, bool)
         for ahead in aheads:
             touching = (ahead.distance_m < CONTACT_M) & (ahead.closing_mps > MOVING_MPS)
@@ -47,7 +49,7 @@ def _lately(trace: Trace, aheads: list[Ahead], driven: Flags, rolls_s: float) ->
     sliding = driven_s < since_s(~driven & ~closing, trace.time_s)
     lately = (driven_s <= rolls_s) | sliding
     lately &= driven_s < since_s(~driven & ~trace.braked, trace.time_s)
-    return lately | (trace.speed_mps > MOVING_MPS)
+    return lately | carried(driven, ~trace.braked) & (np.abs(trace.speed_mps) > MOVING_MPS)
 
 
 def place_what_was_hit(trace: Trace, aheads: list[Ahead], impacts: dict[int, str]) -> None:
