@@ -84,8 +84,8 @@ def test_a_guard_that_stops_in_time_does_not_hide_the_neurons_miss(scored):
 
 
 def test_a_guard_that_merely_comes_first_is_no_miss_of_the_neuron(scored):
-    robot = Corridor(brake_lag_s=3).go(25, 2)
-    robot.gap_m = 2.15  # too near to slow down for, though outside the neuron's line
+    robot = Corridor(neuron=Neuron(threshold=0.5), brake_lag_s=5, creep_duty=0.25).go(25, 2)
+    robot.gap_m = 1.9  # too near to slow down for, though outside the neuron's line
     result = scored(robot.go(25, 2))
     assert result.traces[0].stops[0].reason == "stopping distance"
     assert (result.views[0].matrix.tp, result.views[0].neuron_misses) == (1, 0)
