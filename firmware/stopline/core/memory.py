@@ -16,7 +16,7 @@ _CROSSING_MS = const(2000)  # longer than someone takes to cross the beam
 _DRAWS_AWAY_MM_S = const(70)
 _NEARING_MM_S = const(30)
 _COMES_MM_S = const(120)
-_RUSHING_MM_S = const(600)  # such a thing will not be where it fell silent
+_RUSHING_MM_S = const(600)
 _ANSWERS_AT_REST = const(10)  # 2 for each echo, less 1 for each miss
 _PATIENCE = const(6)  # of a thing's own intervals
 _LEAST_PATIENCE_MS = const(300)
@@ -41,7 +41,9 @@ def after_echo(s: ptr32, sensor: int, thing: int) -> object:
     # A rug answers now and then, always from the same range. So a thing that answers only now
     # and then must also come nearer, before we are sure of it.
     no_rug = s[thing + INTERVAL] < _PATCHY_INTERVAL or nearer_mm > _NEARER_MM
-    if s[thing + SCORE] >= s[sensor + SURE_SCORE] and no_rug:
+    # Ghosts line up by chance most easily as a thing that rushes at us, so that takes one more.
+    rushes = s[thing + DRIFT_MM_S] > _RUSHING_MM_S
+    if s[thing + SCORE] >= s[sensor + SURE_SCORE] + (_DOUBTED_SCORE if rushes else 0) and no_rug:
         s[thing + SURE] = 1
     if not (s[thing + SURE] and in_rhythm):
         return
@@ -56,11 +58,13 @@ def after_echo(s: ptr32, sensor: int, thing: int) -> object:
         s[thing + ANSWERS_AT_REST] = _ANSWERS_AT_REST // 2
     elif not s[STILL]:
         # Our own motion may hide it: a turn, or an approach too near for it to slide out of the
-        # beam and past us. A steady thing that we have just set off toward counts as approached.
+        # beam and past us. A steady thing that did not step into view is approached at once.
         steady = s[thing + INTERVAL] < _STEADY_INTERVAL
-        set_off_toward = steady and s[thing + ARRIVAL] == WAS_THERE and closing > _NEARING_MM_S
-        neared = (approached or set_off_toward) and s[thing + DRIFT_MM_S] < _RUSHING_MM_S
-        s[thing + STAYS] = s[TURNING] if followed or steady else 0
+        was_there = s[thing + ARRIVAL] == WAS_THERE or (followed and s[thing + ARRIVAL] == FOUND)
+        set_off_toward = steady and was_there and closing > _NEARING_MM_S
+        neared = False if rushes else approached or set_off_toward
+        if followed or steady:  # a few ghosts at a memory's place must not end it
+            s[thing + STAYS] = s[TURNING]
         if neared and next_mm < s[sensor + IN_LANE_MM] and not _may_be_crossing(s, thing):
             s[thing + STAYS] = 1
         s[thing + ANSWERS_AT_REST] = 0
@@ -105,7 +109,8 @@ def after_miss(s: ptr32, sensor: int, thing: int, cost: int) -> object:
         return
 
     gap_mm = s[thing + GAP_MM]
-    if s[STILL] and s[sensor + STRAYS] > ENOUGH and gap_mm <= s[sensor + KEEP_MM] + _RIM_MM:
+    very_near = s[thing + HEARD_AT_MM] <= s[sensor + KEEP_MM] + 2 * _RIM_MM
+    if very_near and s[STILL] and s[sensor + STRAYS] > ENOUGH:
         # From this near, nonsense may be all that it can answer. When that ends, it has left.
         s[thing + SCORE] = _FOLLOWED_SCORE + s[sensor + SURE_SCORE]
         s[thing + MISSES] = s[thing + STAYS] = s[thing + LOST] = 0
@@ -120,8 +125,8 @@ def after_miss(s: ptr32, sensor: int, thing: int, cost: int) -> object:
         patience_ms += _WAIT_AT_REST_MS  # that costs little, and it may be right in front of us
     silent = s[thing + MISSES] * s[sensor + PERIOD_MS] > patience_ms
     turned = s[thing + TURNED_MDEG] if s[thing + TURNED_MDEG] > 0 else -s[thing + TURNED_MDEG]
-    if s[thing + IN_A_CURVE] and s[ENCODER_CHANNELS]:
-        turned += turned >> 1  # a measured curve needs only two thirds of the turn
+    if s[thing + IN_A_CURVE]:  # a curve also carries us past it, so less turn will do
+        turned += turned >> 1 if s[ENCODER_CHANNELS] else turned >> 2
     backed_off = gap_mm > s[thing + HEARD_AT_MM] + _BACKED_MM  # to where it used to answer
 
     # Its silence began only as we set off toward it, so it did not end while we stood still.

@@ -29,10 +29,12 @@ def move(s: ptr32, dt_ms: int) -> object:
     if not -_MOST_LEAD_UM < lead_um < _MOST_LEAD_UM:
         lead_um = _MOST_LEAD_UM if lead_um > 0 else -_MOST_LEAD_UM
     # To believe in a turn is to forget what was ahead, so without encoders believe in little.
-    if not (s[ENCODER_CHANNELS] or s[DUTY + LEFT] or s[DUTY + RIGHT]):
+    if left_mm_s * right_mm_s < 0:
+        lead_um = lead_um * s[SLOWEST_SHARE] >> 8
+        if -s[TOP_MM_S] < right_mm_s - left_mm_s < s[TOP_MM_S]:
+            lead_um = lead_um * s[SLOWEST_SHARE] >> 8  # most of a low duty goes to friction
+    elif not (s[ENCODER_CHANNELS] or s[DUTY + LEFT] or s[DUTY + RIGHT]):
         lead_um = 0
-    elif left_mm_s * right_mm_s < 0:  # on the spot, most of a low duty goes to friction
-        lead_um = (lead_um * s[SLOWEST_SHARE] >> 8) * s[SLOWEST_SHARE] >> 8
     turn = lead_um * 573 // (10 * s[TRACK_MM])  # 57.3 degrees to a radian
     s[TURN_MDEG] = 90000 if turn > 90000 else turn if turn > -90000 else -90000
     straight = -_TURNING_MM_S < right_mm_s - left_mm_s < _TURNING_MM_S

@@ -17,6 +17,9 @@ _DOUBT_SCORE = const(140)  # two echoes, or one from a sensor that has given no 
 _SIDEWAYS = const(44)  # the cosine of 80 degrees: we get no nearer to a thing out there
 _TURNED_TOWARD = const(20)
 _SPARE_MM = const(50)
+_GUESSED_MM = const(
+    150
+)  # a doubted thing that we only reckon to be this much nearer stops nothing
 
 
 @micropython.viper
@@ -108,6 +111,8 @@ def _judge(s: ptr32, sensor: int, thing: int, gap_mm: int, closing: int) -> int:
         if not doubt_slows(s, gap_mm, closing + faster):
             return 0
         s[SLOW_MS + way] = SLOW_FOR_MS
+        if s[thing + HEARD_AT_MM] > gap_mm + _GUESSED_MM:
+            return 0
         stops = no_time_to_make_sure(s, sensor, s[thing + SCORE], gap_mm, own)
         return R_STOPPING_DISTANCE if stops else 0
     if s[CLOSE_UP_MM] != NOTHING:

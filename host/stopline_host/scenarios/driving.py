@@ -104,7 +104,8 @@ def drive(
     step, outcome = make(stage).step, Outcome(str(stage.robot.build), stage.effort)
     bumper = bumper or stage.robot.build.config.bumper is not None
     due_s, end_s = min(ranger.due_s for ranger in rangers), _LONGEST_S
-    for request in chain(stage.hold(IDLE, _SET_DOWN_S), scene):
+    first = next(scene)  # a scene furnishes the room before its first request
+    for request in chain(stage.hold(IDLE, _SET_DOWN_S), [first], scene):
         before_mps = body.speed_mps
         stage.advance(min(STEP_S, due_s - stage.time_s))
         time_s, readings = stage.time_s, {}

@@ -44,6 +44,7 @@ FAMILIES = {
     "crossing-pet": Family("moving", "hazard", hazards.crossing_pet),
     "pet-from-cover": Family("moving", "hazard", hazards.pet_from_cover),
     "roaming-pet": Family("moving", "hazard", hazards.roaming_pet),
+    "far-silent-wall": Family("faint", "hazard", hazards.far_silent_wall),
     "barely-heard-wall": Family("faint", "hazard", hazards.barely_heard_wall, sonar_kits),
     "box-corner": Family("faint", "hazard", hazards.box_corner, sonar_kits),
     "clutter": Family("faint", "hazard", hazards.clutter),
@@ -83,6 +84,7 @@ LOOK_ALIKES = (
     ("silent-cat", "cat-leaves"),
     ("chair-leg", "table-legs"),
     ("silent-wall", "pet-before-open-floor"),
+    ("far-silent-wall", "doorway"),
     ("unheard-wall", "open-floor"),
     ("low-obstacle", "following"),
 )

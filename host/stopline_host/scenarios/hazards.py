@@ -114,9 +114,17 @@ def drift_off_square(s: Stage) -> Scene:
 
 
 def silent_wall(s: Stage) -> Scene:
-    """A wall's echo ends while it is still well clear of the rule's line."""
+    """A wall's echo ends 0.6 to 1.2 m ahead."""
+    return _wall_that_falls_silent(s, s.rng.uniform(0.6, 1.2))
+
+
+def far_silent_wall(s: Stage) -> Scene:
+    """It ends 1.2 to 1.8 m ahead, which is where the frame of an open door leaves the beam."""
+    return _wall_that_falls_silent(s, s.rng.uniform(1.2, 1.8))
+
+
+def _wall_that_falls_silent(s: Stage, silent_m: float) -> Scene:
     s.patience_s = 20
-    silent_m = min(s.safe_m * s.rng.uniform(1.0, 1.5), 0.8 * s.front.told.reach_m)
     heard_m = max(0.5, 2 * s.speed_mps)
     wall = s.wall(silent_m + heard_m)
     yield from s.drive(heard_m)
