@@ -9,7 +9,7 @@ from stopline_host.profile import Profile, SensorProfile
 
 STEP_S = 0.02  # the board steps this often between readings
 _WEAK_BRAKES = 1.5  # the core's guard allows for a stop this many times as long as configured
-_LANE_M = 0.16  # half a small robot's width, and the gap to keep
+_LANE_M = 0.157  # half a small robot's width, and the gap to keep
 _RUNNING_MPS = 2.2  # a ball, or a person
 
 # What the core's integers can hold.
@@ -87,6 +87,7 @@ def _of_sensor(
     period_ms = _milli(sensor.period_s)
     # A dead sensor brakes within three periods or 50 ms, though a step may be 20 ms away.
     dead_ms = max(50, 3 * period_ms) - _milli(STEP_S)
+    stale_m = sensor.delay_s * profile.top_speed_mps + sensor.noise_m  # a reading may be this long
     aside_deg = min(abs(sensor.facing_deg), 180 - abs(sensor.facing_deg))
     return {
         "FACING_DEG": sensor.facing_deg,
@@ -105,7 +106,7 @@ def _of_sensor(
         "MISS_COST": 9 if sensor.is_sonar else 14,
         # Three echoes, and from a quick sensor as many as come in 0.1 s, up to seven.
         "SURE_SCORE": min(max(280, 100 * 100 // period_ms), 700),
-        "IN_LANE_MM": _leaves_the_lane_mm(aside_deg + sensor.narrow_deg),
+        "IN_LANE_MM": _leaves_the_lane_mm(aside_deg + sensor.narrow_deg) + _milli(stale_m),
         "BESIDE_MM": _leaves_the_lane_mm(aside_deg - sensor.wide_deg),
         "KEEP_MM": _milli(_keep_m(sensor)),
         "REACT_MS": _milli(_reaction_s(sensor)),

@@ -1,5 +1,15 @@
 # What is broken. A latched fault holds the brake until the button, or resume().
-from ..codes import BUMPER, BUMPER_BEHIND, CRASHED, LINK_LOST, RESUME, STOP, VALID, WAS_RESET
+from ..codes import (
+    BUMPER,
+    BUMPER_BEHIND,
+    CRASHED,
+    LINK_LOST,
+    PAUSED,
+    RESUME,
+    STOP,
+    VALID,
+    WAS_RESET,
+)
 from ..emitters import const, micropython, ptr32
 from .reasons import *
 from .state import *
@@ -69,9 +79,10 @@ def check_brakes(s: ptr32) -> object:
 @micropython.viper
 def excuse(s: ptr32, sensor: int, dt_ms: int) -> object:
     # While the board is held up, silence is not the sensor's fault. A short spell, such as one
-    # flash erase, is like a few lost pings. After a long one we must look afresh.
+    # flash erase, is like a few lost pings. After a long one, or a save, we must look afresh.
     s[sensor + SILENT_MS] += dt_ms
-    if s[sensor + SILENT_MS] > _SHORT_PAUSE_MS or s[sensor + READINGS] < ENOUGH:
+    long = s[sensor + SILENT_MS] > _SHORT_PAUSE_MS or s[EVENTS] & PAUSED != 0
+    if long or s[sensor + READINGS] < ENOUGH:
         s[sensor + READINGS] = s[sensor + SILENT_MS] = 0
     else:
         s[sensor + READINGS] = ENOUGH

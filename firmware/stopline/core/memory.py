@@ -57,22 +57,22 @@ def after_echo(s: ptr32, sensor: int, thing: int) -> object:
         s[thing + STAYS] = 1  # it is entering the blind zone, unless it goes on answering
         s[thing + ANSWERS_AT_REST] = _ANSWERS_AT_REST // 2
     elif not s[STILL]:
-        # Our own motion may hide it: a turn, or an approach too near for it to slide out of the
-        # beam and past us. A steady thing that did not step into view is approached at once.
+        # Our own motion may hide it: a turn, or an approach. A few ghosts prove neither.
         steady = s[thing + INTERVAL] < _STEADY_INTERVAL
         was_there = s[thing + ARRIVAL] == WAS_THERE or (followed and s[thing + ARRIVAL] == FOUND)
-        set_off_toward = steady and was_there and closing > _NEARING_MM_S
-        neared = False if rushes else approached or set_off_toward
-        if followed or steady:  # a few ghosts at a memory's place must not end it
+        neared = approached or (steady and was_there and closing > _NEARING_MM_S)
+        if followed or steady:
             s[thing + STAYS] = s[TURNING]
-        if neared and next_mm < s[sensor + IN_LANE_MM] and not _may_be_crossing(s, thing):
-            s[thing + STAYS] = 1
+            s[thing + NEARED] = 0
+        if neared and not (rushes or _may_be_crossing(s, thing)):
+            s[thing + NEARED] = 1
         s[thing + ANSWERS_AT_REST] = 0
         s[thing + IN_A_CURVE] = s[TURNING] & int(s[SPEED_MM_S] * s[SPEED_MM_S] > 100 * 100)
     elif s[thing + ANSWERS_AT_REST] < _ANSWERS_AT_REST:
         s[thing + ANSWERS_AT_REST] += 2
     else:
-        s[thing + STAYS] = 0  # it answers from here, so if it stops answering, it has left
+        # It answers from here, so if it stops answering, it has left.
+        s[thing + STAYS] = s[thing + NEARED] = 0
 
 
 @micropython.viper
@@ -113,7 +113,7 @@ def after_miss(s: ptr32, sensor: int, thing: int, cost: int) -> object:
     if very_near and s[STILL] and s[sensor + STRAYS] > ENOUGH:
         # From this near, nonsense may be all that it can answer. When that ends, it has left.
         s[thing + SCORE] = _FOLLOWED_SCORE + s[sensor + SURE_SCORE]
-        s[thing + MISSES] = s[thing + STAYS] = s[thing + LOST] = 0
+        s[thing + MISSES] = s[thing + STAYS] = s[thing + NEARED] = s[thing + LOST] = 0
         return
     doubted = s[sensor + SURE_SCORE] - _DOUBTED_SCORE
     s[thing + SCORE] = score if score > doubted else doubted
@@ -129,15 +129,20 @@ def after_miss(s: ptr32, sensor: int, thing: int, cost: int) -> object:
         turned += turned >> 1 if s[ENCODER_CHANNELS] else turned >> 2
     backed_off = gap_mm > s[thing + HEARD_AT_MM] + _BACKED_MM  # to where it used to answer
 
-    # Its silence began only as we set off toward it, so it did not end while we stood still.
+    # A silence that began only as we set off toward it did not begin while we stood still.
     setting_off = (s[DUTY + LEFT] + s[DUTY + RIGHT]) * s[thing + COSINE] > 0
-    answered = s[thing + MISSES] == 1 and s[thing + ANSWERS_AT_REST] > 0
-    if setting_off and answered and gap_mm < s[sensor + IN_LANE_MM]:
-        s[thing + STAYS] = 1
+    if setting_off and s[thing + MISSES] == 1 and s[thing + ANSWERS_AT_REST]:
+        s[thing + NEARED] = 1
+    # It fell silent as we neared it. From far off it may have slid out of the beam, and we will
+    # pass it; from near, it is in our path. A nearer echo only hides it, and is no silence.
+    if s[thing + NEARED] and not (s[STATUS] == VALID and s[RANGE_MM] < gap_mm):
+        s[thing + NEARED] = 0
+        if gap_mm < s[sensor + IN_LANE_MM]:
+            s[thing + STAYS] = 1
 
     if turned > s[sensor + AWAY_MDEG]:
         s[thing + SCORE] = 0
-    elif s[thing + STAYS] and not backed_off:
+    elif (s[thing + STAYS] or s[thing + NEARED]) and not backed_off:
         s[thing + LOST] = int(silent)
     elif silent or score <= doubted:
         _doubt(s, sensor, thing)
@@ -147,7 +152,7 @@ def after_miss(s: ptr32, sensor: int, thing: int, cost: int) -> object:
 def _doubt(s: ptr32, sensor: int, thing: int) -> object:
     # It has probably left. The robot sets off slowly, in case it has not.
     s[thing + SCORE] = s[sensor + SURE_SCORE] - _DOUBTED_SCORE
-    s[thing + SURE] = s[thing + STAYS] = s[thing + LOST] = 0
+    s[thing + SURE] = s[thing + STAYS] = s[thing + NEARED] = s[thing + LOST] = 0
 
 
 @micropython.viper
