@@ -21,6 +21,7 @@ FAR_MM = const(30000)
 FASTEST_MM_S = const(15000)
 ROLLING_MM_S = const(100)
 LONG_MS = const(60000)  # timers stop counting here
+MEASURING = const(2)  # shadow mode in which doubt does not slow: `calibrate` needs steady runs
 SLOW_FOR_MS = const(200)  # slowing outlasts its cause by this much
 
 # The inputs of a step, which the caller writes.
@@ -51,7 +52,7 @@ FIELDS = const(19)
 # The robot's parameters, which the host works out: see its fold.py.
 LINE_AT_REST = const(19)  # the neuron's line, in 256ths of a mm
 LINE_SLOPE = const(20)  # in 1/65536 s
-SHADOW = const(21)  # 1: the neuron is only logged
+SHADOW = const(21)  # 1: the neuron is only logged; or MEASURING
 ENCODER_CHANNELS = const(22)  # 0, 1 or 2
 UM_PER_COUNT = const(23)
 SMOOTH_MS = const(24)

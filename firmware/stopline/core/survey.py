@@ -110,7 +110,8 @@ def _judge(s: ptr32, sensor: int, thing: int, gap_mm: int, closing: int) -> int:
     if not s[thing + SURE]:
         if not doubt_slows(s, gap_mm, closing + faster):
             return 0
-        s[SLOW_MS + way] = SLOW_FOR_MS
+        if s[SHADOW] != MEASURING:
+            s[SLOW_MS + way] = SLOW_FOR_MS
         if s[thing + HEARD_AT_MM] > gap_mm + _GUESSED_MM:
             return 0
         stops = no_time_to_make_sure(s, sensor, s[thing + SCORE], gap_mm, own)
