@@ -220,3 +220,9 @@ def test_a_thing_that_answers_only_now_and_then_is_not_taken_to_be_crossing():
 def test_a_wall_that_falls_silent_just_as_we_set_off_toward_it_is_remembered(kind, after_s):
     rig = Rig(1.1, **kind).run(0.5).run(after_s, (60, 60)).hears(no_echo)
     assert rig.run(5).reason == "echo lost"
+
+
+def test_ghosts_that_hide_a_things_last_echoes_do_not_save_it_from_being_remembered():
+    rig = falls_silent_at(1.3, **ENCODERS).hears(lambda gap_mm: rig.honest(gap_mm))
+    rig.read(None, 300, 800, 550)
+    assert rig.hears(no_echo).run(5).reason == "echo lost"

@@ -5,6 +5,7 @@ from itertools import cycle
 import pytest
 
 from stopline import codes
+from stopline.core import state
 from support.rig import ENCODERS, SILENCE, Rig
 
 both_kinds = pytest.mark.parametrize("kind", [{}, ENCODERS], ids=["no encoders", "encoders"])
@@ -68,9 +69,10 @@ def test_ghosts_that_disagree_are_not_believed():
     assert rig.distance_mm > 2000
 
 
-def test_readings_that_never_agree_stop_forward_motion_only():
+def test_readings_that_never_agree_stop_the_robot_until_they_do():
     rig = Rig(2.4).run(0.5, (30, 30))
-    assert rig.read(*[600, 2300, 1400, 900, 2000, 1100, 1700] * 3)[-1] == "waiting for sensor"
+    assert rig.read(*[600, 1400, 900, 2000, 1100, 1700] * 3)[-1] == "waiting for sensor"
+
     rig.until("clear", 0.8)
 
 
@@ -142,3 +144,15 @@ def test_no_thing_is_believed_to_move_faster_than_15_metres_a_second():
     rig = Rig(sensor_reach_m=30, top_speed_mps=15)
     rig.read(*[5000 - 930 * n for n in range(4)])
     assert rig["FED_CLOSING_MM_S"] == 15000
+
+
+def test_doubt_does_not_slow_a_run_that_measures_the_robot():
+    rig = cruising()
+    rig.state[state.SHADOW] = state.MEASURING
+    assert rig.read(450) == ["clear"]
+
+
+def test_a_ghost_pair_that_we_only_reckon_to_be_near_makes_no_stop():
+    rig = cruising()
+    rig.read(520, 440)
+    assert rig.run(1).stops == 0

@@ -5,6 +5,8 @@ from .state import *
 
 _SPARE_MM = const(12)
 _ARRIVING_MM_S = const(50)
+_UNSURE_MM = const(60)
+_PUSH_MM_S = const(12)
 _MOST_TRIM = const(60 << 16)
 
 
@@ -27,11 +29,15 @@ def close_up_duty(s: ptr32, dt_ms: int) -> int:
     room_mm = s[FED_GAP_MM] - s[CLOSE_UP_MM]
     allowed = _ARRIVING_MM_S + (room_mm // 2 if room_mm > 0 else 0)
     too_slow = allowed - s[FED_CLOSING_MM_S]
+    blind_mm = s[FIRST_SENSOR + s[FED_SENSOR] * SENSOR_SIZE + BLIND_MM]
+    touching = s[CLOSE_UP_MM] == 0 and s[FED_GAP_MM] <= blind_mm + _UNSURE_MM
+    if touching:  # the range is no guide from here: go on gently, and push a little harder in time
+        allowed = _ARRIVING_MM_S
+        too_slow = _PUSH_MM_S
     duty = s[START_DUTY] + (allowed + too_slow // 2) * (100 - s[START_DUTY]) // s[TOP_MM_S]
     duty += s[TRIM] >> 16
-    blind_mm = s[FIRST_SENSOR + s[FED_SENSOR] * SENSOR_SIZE + BLIND_MM]
-    if s[FED_GAP_MM] <= blind_mm + 10 and duty > s[CREEP_DUTY]:
-        return s[CREEP_DUTY]  # a gentle push
+    if touching and duty > s[CREEP_DUTY]:
+        return s[CREEP_DUTY]
     asked = (s[WANT_LEFT] + s[WANT_RIGHT]) // 2
     if (-asked if s[FED_WAY] else asked) > duty and not s[HELD + s[FED_WAY]]:
         too_slow = 300 if too_slow > 300 else too_slow if too_slow > -300 else -300

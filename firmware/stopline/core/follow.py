@@ -86,6 +86,6 @@ def correct(s: ptr32, sensor: int, thing: int, range_mm: int, noise_mm: int) -> 
     s[thing + ECHOES] = count
     s[thing + HEARD_AT_MM] = range_mm
 
-    s[thing + QUIET_MS] = s[thing + TURNED_MDEG] = 0
-    s[thing + LEEWAY_UM] = 1000 * surprise_mm if 0 < surprise_mm < 300 else 0  # it may be a ghost
+    s[thing + QUIET_MS] = s[thing + TURNED_MDEG] = s[thing + LEEWAY_UM] = 0
+    s[thing + REBOUND_MM] = surprise_mm if surprise_mm > 0 else 0
     s[thing + COSINE] = s[sensor + FACING_COSINE]

@@ -101,6 +101,8 @@ def _source(s: ptr32, sensor: int, range_mm: int, same_mm: int) -> int:
             allowed_mm = same_mm
             if nearer_mm > 0 or not s[thing + LOST]:  # a farther echo does not move a memory
                 allowed_mm += s[thing + LEEWAY_UM] >> 10
+            if nearer_mm < 0 and not s[thing + LOST]:
+                allowed_mm += s[thing + REBOUND_MM]
             if not s[thing + MISSES]:
                 # Its speed may have changed since the last ping. A new thing's may be anything.
                 speed = 400

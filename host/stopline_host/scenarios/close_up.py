@@ -3,7 +3,7 @@
 from stopline_host.scenarios.stage import Scene, Stage
 
 GAP_MM = 60
-_SECONDS = 60.0  # the run ends sooner, when the robot has stood for a while
+_SECONDS = 120.0  # the run ends sooner, when the robot has stood for a while
 
 
 def _approach(s: Stage) -> Scene:
