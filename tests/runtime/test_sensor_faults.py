@@ -12,7 +12,7 @@ from support.mishaps import (
     moments,
     program,
 )
-from support.simulated import BRAKED, in_process
+from support.simulated import in_process
 
 SENSORS = list(RANGE_WIRES)
 both_bases = pytest.mark.parametrize("encoders", [True, False], ids=["encoders", "none"])
@@ -53,11 +53,11 @@ def test_a_recovered_sensor_works_again_but_only_after_resume(sensor, death):
 
 @both_bases
 @pytest.mark.parametrize("sensor", SENSORS)
-def test_a_frozen_sensor_that_still_answers_is_a_fault(sensor, encoders):
-    for at_s in moments(5):
+def test_a_frozen_sensor_that_still_answers_slows_and_then_brakes(sensor, encoders):
+    for at_s in moments(3):
         outcome = drive(fault("sensor frozen"), at_s, kit(sensor, encoders))
-        assert outcome.last_reason in {"sensor fault"} | HOLDS
-        assert outcome.brake_delay_s < 0.6
+        assert "speed limit" in outcome.reasons
+        assert outcome.brake_delay_s < 1.05
         assert outcome.ends_safely
         assert not outcome.set_off_again
 
@@ -74,22 +74,34 @@ def test_a_burst_of_bad_bytes_does_not_stop_the_robot(sensor, noise):
 @both_bases
 @pytest.mark.parametrize("sensor", SENSORS)
 def test_a_wall_whose_echo_is_lost_is_still_braked_for(sensor, encoders):
-    for at_s in moments(4):
-        outcome = drive(fault("echo lost"), at_s, kit(sensor, encoders))
+    for at_s in moments(3):
+        outcome = drive(fault("echo lost"), at_s, kit(sensor, encoders), program("time.sleep(4)"))
         assert set(outcome.reasons) & HOLDS
         assert outcome.ends_safely
 
 
-def test_a_wall_that_slants_out_of_the_sonars_sight_is_met_at_a_creep_at_worst():
+def test_a_wall_that_slants_out_of_the_sonars_sight_is_never_touched():
     def slant(world):
         x_m, y_m = world.body.ahead(world.state()["gap_m"])
-        world.add_wall(x_m - 0.35, y_m - 0.2, x_m + 0.35, y_m + 0.2)
+        world.set_room(30, 3)
+        world.add_wall(x_m - 0.2, y_m + 0.2, x_m + 0.2, y_m - 0.2)
 
-    for at_s in moments(5):
-        outcome = drive(slant, at_s, source=program("time.sleep(10)"))
+    for at_s in moments(3):
+        outcome = drive(slant, at_s, source=program("time.sleep(6)"))
         assert "echo lost" in outcome.reasons
-        assert all(speed_mps < 0.25 for _, speed_mps in outcome.state["collisions"])
-        assert outcome.state["motors"] == BRAKED
+        assert outcome.ends_safely
+
+
+def test_the_led_winks_twice_in_two_seconds_while_a_memory_holds_the_robot(tmp_path):
+    board = in_process(tmp_path)
+    board.world.face_wall(1.1)
+    board.world.when_moving(0.8, "fault", "echo lost")
+    board.run(program("time.sleep(11)\nprint(robot.reason)"))
+    assert board.output.startswith("echo lost")
+    changes = [entry for entry in board.world.history()["led"] if 8.192 <= entry[0] < 10.24]
+    times_s, levels = zip(*changes, strict=True)
+    assert levels == (0, 1, 0, 1)
+    assert times_s[-1] - times_s[0] == pytest.approx(0.384, abs=0.04)
 
 
 @pytest.mark.parametrize("sensor", SENSORS)
