@@ -1,12 +1,13 @@
 """calibrate's stopping curve against the simulated truth, over many robots and seeds."""
 
+import os
 import tempfile
 from pathlib import Path
 
 from stopline_host.errors import NotMetError
 from support.workshop import ROBOTS, calibrated, curve_errors
 
-SEEDS = range(101, 121)
+SEEDS = range(201, 201 + int(os.environ.get("CALIBRATION_RUNS", 20)))
 
 
 def run() -> dict:

@@ -1,13 +1,13 @@
 """The board's side of `check` and `calibrate`, with a real heap and real PIO."""
 
+import ast
 import json
-import re
 from pathlib import Path
 
 import pytest
 
+from stopline import codes
 from stopline_host.commands import checking
-from stopline_host.commands.person import AtTheSimulator
 from stopline_host.config import parse_robot, write_robot
 from stopline_host.runs import parse_run
 from stopline_host.workshop.calibrate import PRESS_TO_READY_S, START, preparation
@@ -16,14 +16,28 @@ from support.chip_rig import ROBOTS, Rig, at_repl
 from support.workshop import curve_errors
 
 
-def test_check_passes_and_its_figures_are_the_chips_own(tmp_path, monkeypatch):
+def test_the_probe_hears_the_wall_and_tells_the_brake_from_coasting():
+    rig = at_repl(gap_m=1.0, noise=False)
+    rig.world.lift()
+    readings, (driven, braked), (_, coasted) = ast.literal_eval(
+        rig.exec(
+            f"import stopline.workshop.probe as p\nw = {rig.settings['wiring']}\n"
+            "print((p.listen(w['ranges'][0]), p.spin(w, 1, -1), p.spin(w, 1, -1, True)))"
+        )
+    )
+    assert len(readings) >= 24
+    assert all(status == codes.VALID and abs(mm - 1000) < 10 for _, status, mm in readings)
+    assert driven[0] > 500 > -500 > driven[1]
+    assert 0 < 2 * braked[0] < coasted[0]
+    assert rig.braked
+
+
+def test_check_passes_the_board_and_its_figures_are_the_chips_own(tmp_path, monkeypatch):
     rig = Rig(gap_m=1.0, noise=False)
     monkeypatch.chdir(tmp_path)
     write_robot(Path("robot.toml"), parse_robot(ROBOTS["hc-sr04"]))
-    monkeypatch.setattr(checking, "person_at", lambda _: AtTheSimulator(rig))
+    monkeypatch.setattr(checking, "check_parts", lambda *_: [])
     printed = rig.stopline("check")
-    assert re.search(r"readings a second, wall at (0\.99|1\.00)", printed), printed
-    assert "ok    brake: stops the wheels sooner than coasting" in printed
 
     (saved,) = Path().glob("check-*.json")
     findings = json.loads(saved.read_text())["findings"]
@@ -33,7 +47,7 @@ def test_check_passes_and_its_figures_are_the_chips_own(tmp_path, monkeypatch):
     assert figures["brakes_back_ms"] == pytest.approx(true_ms, abs=10)
     assert figures["held_off_ms"] >= 1000 * rig.flash_timing.erase_s
     assert 0.05 < figures["usual_step_ms"] <= figures["worst_step_ms"]
-    print(printed, true_ms)
+    print(printed)
 
 
 def test_calibration_runs_give_a_safe_and_close_curve():

@@ -68,12 +68,15 @@ def test_a_run_that_is_cut_short_is_repeated(tmp_path):
     assert world.state()["collisions"] == []
 
 
-def test_a_run_that_is_slowed_in_doubt_ends_there_and_its_stop_is_not_short(tmp_path):
+def test_a_lone_ghost_neither_slows_nor_ends_a_run(tmp_path):
     def ghost(world):
         world.when_moving(1.5, "ghost", 0.15, 1)
 
     world, runs = make_runs(tmp_path, L298N, prepare=ghost, noise=False)
-    assert codes.REASONS.index("speed limit") in runs[0].reason
+    assert runs[0].range_mm[runs[0].status == codes.VALID].min() == pytest.approx(150, abs=5)
+    steady = np.flatnonzero(runs[0].left_duty == 50)
+    assert (np.diff(steady) == 1).all()
+    assert np.ptp(runs[0].time_s[steady]) > 2.9
     first = fit_calibration(runs).stops[0]
     assert (first.duty, first.steady_mps) == (0.5, pytest.approx(0.2, rel=0.05))
     assert 0 <= first.distance_m - true_stop_m(world.body.figures, first.speed_mps) < 0.02

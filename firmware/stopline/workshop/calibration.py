@@ -13,6 +13,7 @@ _STAND_MS = const(400)  # for a few readings of the starting place
 _MIN_START_MM = const(1000)
 _SHORTEST_MS = const(600)
 _LONGEST_MS = const(3000)
+_UNSEEN_MS = const(80)  # noise can hide the wall for a reading or two
 _KEEP_MM = const(350)
 _WRONG_WAY_MM = const(150)
 # Until a stop has been seen: 0.4 m from 0.5 m/s, which is worse than most robots coast.
@@ -42,14 +43,15 @@ def _approach(
         return None
     robot.drive(duty, duty)
     began_ms = ticks_ms()
-    driven_ms = closing_mm_s = 0
+    driven_ms = seen_ms = closing_mm_s = 0
     # A run ends when the controller so much as slows it, as a speed must be measured at one duty.
     while driven_ms < _LONGEST_MS and robot.reason == "clear":
         seen_mm = robot.distance_mm
-        if seen_mm is None or seen_mm > start_mm + _WRONG_WAY_MM:
+        if seen_mm is not None:
+            gap_mm, seen_ms = seen_mm, driven_ms
+            closing_mm_s += (max(robot.closing_mm_s, 0) - closing_mm_s) // 4  # it is noisy
+        if driven_ms - seen_ms > _UNSEEN_MS or gap_mm > start_mm + _WRONG_WAY_MM:
             break
-        gap_mm = seen_mm
-        closing_mm_s = max(robot.closing_mm_s, 0)
         # The guards trust brakes that are not measured yet. This does not: at worst, a stop
         # grows with the square of the speed.
         if gap_mm < _KEEP_MM + last_mm * (closing_mm_s / last_mm_s) ** 2:

@@ -61,8 +61,9 @@ def find_approaches(runs: list[Run]) -> list[Approach]:
 def _approach(run: Run) -> Approach:
     # If the controller slowed it, the board braked a moment later. To count the stop from the
     # slowing errs on the long side.
-    start = int((run.left_duty > 0).argmax())
-    brake = start + int((run.left_duty[start:] == run.want_left.max()).argmin())
+    driving = run.left_duty == run.want_left.max()
+    start = int(driving.argmax())
+    brake = start + int(driving[start:].argmin())
     duty = int(run.want_left.max()) / 100
     time_s = run.time_s - run.time_s[start]
     brake_s = float(time_s[brake])

@@ -1,10 +1,10 @@
 """`stopline calibrate`: start the runs on the board, then fit their logs and keep the figures."""
 
+from stopline.core import state
 from stopline_host.board import Board
 from stopline_host.config import RobotConfig, settings_document, settings_file
 from stopline_host.config.ranges import AHEAD_DEG
 from stopline_host.config.robot_file import RobotFile
-from stopline_host.config.tables import StopRule
 from stopline_host.errors import NotMetError, StoplineError
 from stopline_host.fold import LIMITS, fold
 from stopline_host.neuron import Neuron
@@ -20,8 +20,6 @@ robot = stopline.robot.Robot(settings=(json.loads(text), text))
 START = f"stopline.workshop.calibration.run(robot, {DUTIES}, {REST_MS})"
 _FAST_MPS = 1.2  # a faster robot needs a longer run-up
 _KIT = "calibration"  # names these runs in their logs
-# Even in shadow mode, a doubtful echo slows the robot if it is near the neuron's line.
-_NEAR_RULE = StopRule(margin_m=0.05, headway_s=0.05)
 PRESS_TO_READY_S = 6.5 + REST_MS / 1000
 
 
@@ -46,8 +44,8 @@ def preparation(config: RobotConfig) -> str:
     figures = config.profile.model_copy(update={"sensor_reach_m": LIMITS["sensor_reach_m"][1]})
     # The other sensors rest. They would take turns from this one, and slow it for a side wall.
     changes = {"ranges": [front], "profile": figures, "kit": _KIT, "log_buffer_kib": 16}
-    changes["rule"] = _NEAR_RULE
     document = settings_document(config.model_copy(update=changes), shadow=True)
+    document["params"][state.SHADOW - state.FIELDS] = state.MEASURING
     return _PREPARE.format(text=settings_file(document).partition(b"\n")[2])
 
 
