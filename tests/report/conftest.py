@@ -3,7 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from stopline_host.evaluation.evaluate import Options, evaluate
+from stopline_host.evaluation.evaluate import Options, evaluate, evaluate_against
 from stopline_host.report.html import write_report
 
 
@@ -25,10 +25,13 @@ def open_report(browser, tmp_path):
     page.on("console", lambda message: faults.append(message.text))
     page.on("request", lambda r: r.is_navigation_request() or faults.append(r.url))
 
-    def open_it(*paths, width=1000, **options):
-        result = evaluate(paths, Options(**options))
-        write_report(tmp_path / "report.html", result)
-        page.set_viewport_size({"width": width, "height": 800})
+    def open_it(*paths, screen=(1000, 800), against=None, **options):
+        if against:
+            result, comparison = evaluate_against(paths, against, Options(**options))
+        else:
+            result, comparison = evaluate(paths, Options(**options)), None
+        write_report(tmp_path / "report.html", result, comparison)
+        page.set_viewport_size({"width": screen[0], "height": screen[1]})
         page.goto((tmp_path / "report.html").as_uri())
         page.wait_for_selector(".strip > *", state="attached")
         return page, result

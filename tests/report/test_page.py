@@ -1,16 +1,25 @@
 """The report, in a real browser."""
 
-import pytest
+import shutil
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
 
-from stopline import codes
+import pytest
+from playwright.sync_api import expect
+
 from stopline_host.errors import StoplineError
-from stopline_host.evaluation.evaluate import evaluate
+from stopline_host.evaluation.evaluate import Options, evaluate
+from stopline_host.evaluation.fit import fit
 from stopline_host.evaluation.views.verdict import verdict
 from stopline_host.lesson import work_lesson
-from stopline_host.neuron import Rule
-from stopline_host.profile import Profile
+from stopline_host.neuron import Neuron
 from stopline_host.report.html import write_report
-from support.logs import RunWriter
+from stopline_host.report.text import episode_words
+from support.corridor import Corridor, at_a_wall
+
+CASES = Path(__file__).parents[1] / "evaluation/cases"
+PHONE = 360, 640
 
 
 @pytest.fixture(scope="module")
@@ -20,96 +29,162 @@ def lesson_csv(tmp_path_factory):
     return path
 
 
-def drive(path, shadow=False):
-    """Two approaches to a wall, and the stop button on a third."""
-    writer = RunWriter(
-        Profile().with_figures(sensor_period_s=0.02, shadow=shadow), rule=Rule(0.2, 0.5)
-    )
-    duty = 0
-    for step in range(900):
-        if step % 400 == 0:
-            wall_mm = 2000
-        wall_mm -= duty / 5
-        reading = codes.VALID, round(wall_mm) + step % 3
-        duties = writer.step(20 * step, *reading, 0, 0, 40, 40, codes.STOP * (step == 890))
-        duty = duties[0]
-    writer.save(path)
-    return path
-
-
 def counts(page):
-    cells = (page.locator(f"[data-count={name}]").first for name in ("tp", "fp", "fn", "tn"))
-    return tuple(int(cell.inner_text().replace(",", "")) for cell in cells)
+    """Row by row, as the lesson's matrix is read."""
+    cells = page.locator(".matrix").first.locator("td b").all_inner_texts()
+    return tuple(int(cell.replace(",", "")) for cell in cells)
 
 
 def slide(page, threshold):
     page.locator(".slider input").first.fill(str(round(threshold * 100) - 1))
-    assert page.locator(".threshold").first.inner_text() == str(threshold)
+    assert page.inner_text("output") == str(threshold)
+
+
+def rows(page, table):
+    return [row.split() for row in page.locator(f"{table} tbody tr").all_inner_texts()]
 
 
 def test_the_slider_and_the_switch_give_the_lessons_tables(open_report, lesson_csv):
     page, result = open_report(lesson_csv, split="test")
-    assert page.inner_text("body").splitlines()[2] == verdict(result).happened
+    said = verdict(result).happened
+    assert page.inner_text("h1") == said
+    headings = page.locator(".matrix th").all_inner_texts()
+    assert headings == ["truth: stop", "truth: go", "said stop", "said go"]
     assert counts(page) == (36, 7, 1, 106)
     assert page.locator("[data-measure]").all_inner_texts() == ["0.973", "0.837", "0.947"]
     assert "0.858 to 0.999" in page.inner_text("[data-remark=recall]")
     assert "0.753" in page.inner_text("[data-remark=accuracy]")
     assert "1.568 m + 0.845 s" in page.inner_text(".equation")
-    miss = page.locator(".mistakes tbody tr").first.locator("td").all_text_contents()
-    assert miss == ["miss", "lesson.csv, line 6", "2.79", "1.38", "0.186"]
+    assert page.inner_text(".mistakes li") == "Miss: line 6: 2.79 m at 1.38 m/s, p = 0.186"
     marker = page.get_attribute(".curve .here", "d")
 
     slide(page, 0.9)
     assert counts(page) == (29, 0, 8, 113)
-    assert page.locator(".strip .ring").count() == page.locator(".plane .ring").count() == 8
+    assert "What if" in page.inner_text("h1")
+    assert "would have missed 8 of 37" in page.inner_text("h1")
+    assert "does not follow the slider" in page.inner_text(".verdict")
+    assert said in page.inner_text(".verdict")
+    for mistakes in (".strip .ring", ".plane .ring", ".mistakes li"):
+        assert page.locator(mistakes).count() == 8
     assert page.get_attribute(".curve .here", "d") != marker
+    assert page.inner_text(".deploy code") == "stopline deploy --threshold 0.9"
+    assert page.is_visible(".later")
 
     page.get_by_text("TRAIN", exact=True).click()
     assert counts(page) == (80, 1, 30, 339)
     page.click(".safest")
-    assert page.inner_text(".threshold") == "0.22"
-    assert counts(page) == (107, 22, 3, 318)
+    assert (page.inner_text("output"), counts(page)) == ("0.22", (107, 22, 3, 318))
+    assert not page.is_visible(".later")
+    page.click(".reset")
+    assert (page.inner_text("h1"), counts(page)) == (said, (36, 7, 1, 106))
 
 
 def test_a_threshold_between_the_sliders_steps_is_shown_as_it_is(open_report, lesson_csv):
     page, result = open_report(lesson_csv, threshold=0.1865)
-    assert (page.inner_text(".threshold"), counts(page)) == ("0.1865", result.views[0].matrix)
+    assert (page.inner_text("output"), counts(page)) == ("0.1865", result.views[0].matrix)
+
+
+def test_a_mistake_leads_to_its_moment_and_the_slider_agrees_with_the_tool(open_report):
+    run = CASES / "late-tracker.stoplog"
+    page, result = open_report(run, screen=PHONE)
+    (miss,) = result.views[0].misses.first(9)
+    page.locator(".mistakes button").first.click()
+    assert episode_words(miss) in page.inner_text(".moment")
+    for drawn in (".ring", ".chosen", ".dots", ".truth"):
+        expect(page.locator(f".distances {drawn}")).to_be_in_viewport()
+    middle = page.locator(".distances .ring").bounding_box()
+    assert 0 < page.locator(".distances .chosen").bounding_box()["x"] - middle["x"] < 16
+
+    slide(page, 0.8)
+    (tried,) = evaluate(run, Options(threshold=0.8)).views
+    assert counts(page) == tried.matrix
+    assert not page.inner_text(".moment")
+    page.click(".whole")
+    assert page.locator(".distances .ring").count() == len(tried.misses) > 1
+    assert page.locator(".distances .cross").count() == len(tried.false_alarms)
+
     page.click(".safest")
-    assert page.inner_text(".threshold") == "0.22"
+    choice = fit(run, new_weights=False).choice
+    assert page.inner_text(".choice") == choice.why
+    assert page.inner_text("output") == str(choice.threshold)
 
 
-def test_a_guarded_run_offers_no_threshold_and_marks_what_is_extrapolated(open_report, tmp_path):
-    page, result = open_report(drive(tmp_path / "a.stoplog"))
+def test_a_phones_first_screen_holds_the_verdict_and_its_matrix_alone(open_report):
+    page, result = open_report(CASES, screen=PHONE)
+    said = verdict(result)
+    assert (said.outcome, page.inner_text("h1")) == ("not enough evidence", said.happened)
     assert counts(page) == result.views[0].matrix
-    assert not page.locator(".safest").count()
-    assert not page.inner_text(".extrapolated")
+    for part in ("h1", ".matrix", ".verdict p:has-text('Next:')"):
+        expect(page.locator(f"{part} >> visible=true")).to_be_in_viewport(ratio=1)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE[0]
+    assert page.locator(".harm li").count() == len(result.unknown)
+    page.locator(".harm button").first.click()
+    expect(
+        page.locator(".run:has(.moment:has-text('Unknown')) .unknown").first
+    ).to_be_in_viewport()
+
+
+def test_guarded_runs_give_no_threshold_and_an_estimate_says_so(open_report, tmp_path):
+    page, _ = open_report(at_a_wall().save(tmp_path / "a.stoplog"))
+    page.click(".safest")
+    assert "record shadow runs" in page.inner_text(".choice")
+    assert page.inner_text("output") == "0.22"
+    assert not page.is_visible(".estimated")
     slide(page, 0.99)
-    assert "beyond a recorded brake" in page.inner_text(".extrapolated")
-    page.click(".reset")
-    assert not page.inner_text(".extrapolated")
+    assert page.is_visible(".estimated")
+    assert "cannot show that this is safe" in page.inner_text(".deploy")
 
 
-def test_on_a_phone_every_stop_has_its_reason_and_nothing_overflows(open_report, tmp_path):
-    runs = drive(tmp_path / f"{'long' * 30}.stoplog"), drive(tmp_path / "b.stoplog", shadow=True)
-    page, _ = open_report(*runs, width=340)
-    assert page.locator(".view").count() == 2
-    assert page.evaluate("document.documentElement.scrollWidth") == 340
-    run = page.locator(".run").first
-    reasons = run.locator(".stops td:nth-child(3)").all_inner_texts()
-    assert reasons == ["neuron", "neuron", "stop button"]
-    run.locator(".stops button").first.click()
-    assert run.locator(".distances .strong").all_text_contents() == ["1"]
-    run.locator(".whole").click()
-    assert run.locator(".distances .strong").all_text_contents() == ["1", "2", "3"]
+def test_a_class_has_a_row_a_robot_and_a_comparison_has_two(open_report, tmp_path):
+    def save(file, board, name, **more):
+        header = {"board": board, "settings": {"name": name, "kit": "xrp"}}
+        return at_a_wall(header=header, **more).save(tmp_path / file)
+
+    before = save("1.stoplog", "aa01", "<i>Rover", neuron=Neuron(bias=-3))
+    after = save("2.stoplog", "aa01", "<i>Rover")
+    save("3.stoplog", "bb02", "Bo")
+    page, _ = open_report(tmp_path)
+    assert [row[0] for row in rows(page, ".robots")] == ["<i>Rover", "<i>Rover", "Bo"]
+    commands = page.locator(".deploy code:first-child").all_text_contents()
+    assert commands == [f"stopline deploy --model {m} --threshold 0.22" for m in ("none", "FILE")]
+
+    page, _ = open_report(after, against=before)
+    assert page.inner_text(".whose").startswith("Robot <i>Rover (aa01), kit xrp, 20")
+    assert [row[0] for row in rows(page, ".comparison")] == ["before", "after"]
+    assert page.locator(".comparison td:nth-child(4)").all_inner_texts() == ["1", "0"]
 
 
-def test_names_and_cells_stay_text(open_report, tmp_path):
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="reading a PDF takes poppler-utils")
+def test_it_prints_whole_on_a4_and_letter(open_report, tmp_path):
+    """From a wide window, with a closed section, and a list longer than its box."""
+    robot = Corridor(60)
+    for _ in range(14):
+        robot.go(25, 1.5).go(25, 0.5, sees=1.2)
+    runs = robot.save(tmp_path / "a.stoplog"), CASES / "late-tracker.stoplog"
+    page, result = open_report(*runs, screen=(1900, 900))
+    assert page.eval_on_selector(".run .scroll", "box => box.scrollHeight > box.clientHeight")
+    for paper in ("A4", "Letter"):
+        pdf = page.pdf(format=paper)
+        read = subprocess.run(["pdftotext", "-bbox", "-", "-"], input=pdf, capture_output=True)
+        words = ElementTree.fromstring(read.stdout).findall(".//{*}word")
+        printed = " ".join(word.text for word in words)
+        # This title stands at a chart's right edge, which must be the text's edge too.
+        edges = [float(word.get("xMax")) for word in words if word.text == "(s)"]
+        assert len(edges) == len(runs)
+        assert 500 < min(edges) <= max(float(word.get("xMax")) for word in words) < 570
+        assert printed.count("truth: stop") == len(result.views) == 2
+        assert printed.count("False alarm:") == sum(len(v.false_alarms) for v in result.views)
+        assert printed.count(" neuron 1.") >= len(result.views[0].sources[0].trace.stops) > 10
+    assert page.locator(".matrix >> visible=true").count() == 1
+
+
+def test_a_recording_says_so_and_its_names_and_cells_stay_text(open_report, tmp_path):
     path = tmp_path / "<b>{{ 1 }} & <!--<script>.csv"
     path.write_text("time_s,distance_m,label\n0,3,1\n1,3,0\n2,</script><b>x,0\n3,3,0\n")
     page, _ = open_report(path)
-    assert path.name in page.inner_text("h2")
+    assert page.inner_text("h1").startswith("On this recording, Stopline would have")
+    assert path.name in page.inner_text("caption")
     assert path.name in page.inner_text(".run summary")
-    assert path.name in page.text_content(".mistakes tbody")
     assert "</script><b>x" in page.inner_text(".notes")
 
 

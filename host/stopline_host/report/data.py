@@ -1,4 +1,4 @@
-"""What the page draws. Every figure is computed here, so the page and the tool agree."""
+"""What the page draws. Figures and sentences are made here, so the page and the tool agree."""
 
 from dataclasses import replace
 from functools import cache
@@ -6,25 +6,36 @@ from typing import Any
 
 import numpy as np
 
-from stopline_host.evaluation.counts import (
-    THRESHOLDS,
-    Floats,
-    Indices,
-    sweep,
-)
+from stopline import codes
+from stopline_host.evaluation.counts import THRESHOLDS, Floats, Indices, Matrix, sweep
 from stopline_host.evaluation.intervals import proportion_interval
 from stopline_host.evaluation.options import Split
+from stopline_host.evaluation.source import Findings
 from stopline_host.evaluation.trace import Trace
 from stopline_host.evaluation.training.threshold import as_tune_would
-from stopline_host.evaluation.views.examples import CAUSES, Examples
+from stopline_host.evaluation.views.episodes import Episode
+from stopline_host.evaluation.views.examples import Examples
+from stopline_host.evaluation.views.verdict import counts_in_words
 from stopline_host.evaluation.views.view import View
+from stopline_host.report.text import episode_place, episode_words, interval_words
 
 MARKS = 600  # examples drawn, besides the worst
 WORST = 40  # of each class in each part
-TIMELINE_STEP_S = 0.1
+LISTED = 200  # episodes of each kind, at the threshold that was evaluated
+LISTED_IF_TRIED = 20  # at each of the slider's other thresholds
+TIMELINE_STEP_S = 0.05  # a sonar reads more slowly than this, so each of its readings is drawn
 
 
-def view_data(view: View) -> dict[str, Any]:
+class _Tried(View):
+    """A view under a threshold that the slider tries."""
+
+    @property
+    def is_what_if(self) -> bool:
+        return True
+
+
+def view_data(view: View, run_numbers: dict[str, int]) -> dict[str, Any]:
+    """`run_numbers` says, by name, which timeline is an input's."""
     examples = view.everything
     is_split = bool(examples.test.any() and not examples.test.all())
     splits: list[Split] = ["train", "test", "all"] if is_split else [view.split]
@@ -33,11 +44,19 @@ def view_data(view: View) -> dict[str, Any]:
     grid = sorted({*THRESHOLDS, view.threshold or THRESHOLDS[0]}) if graded else []
     thresholds: list[Any] = grid if view.threshold else [None, *grid]
     choice = as_tune_would(view)
+    episodes: dict[Episode, int] = {}  # many thresholds share one, so each is stored once
+    parts = {
+        split: {
+            "title": view.part(split).title,
+            "scores": _scores(view.part(split), thresholds, episodes),
+        }
+        for split in splits
+    }
     return {
         "thresholds": thresholds,
         "evaluated": thresholds.index(view.threshold),
         "split": view.split,
-        "parts": {split: _scores(view.part(split), thresholds) for split in splits},
+        "parts": parts,
         "safest": None if isinstance(choice, str) else choice.threshold,
         "whySafest": choice if isinstance(choice, str) else choice.why,
         "rule": view.rule and [view.rule.margin_m, view.rule.headway_s],
@@ -46,24 +65,56 @@ def view_data(view: View) -> dict[str, Any]:
             for threshold in thresholds
             if view.neuron and view.rule and threshold
         ],
-        "names": view.names,
         "marks": _marks(examples),
+        "episodes": [
+            {
+                "run": run_numbers.get(each.source),
+                "span": [each.time_s, each.end_s],
+                "place": f"{each.source}, " * (len(view.sources) > 1) + episode_place(each),
+                "words": episode_words(each),
+            }
+            for each in episodes
+        ],
     }
 
 
-def _scores(view: View, thresholds: list[Any]) -> list[dict[str, Any]]:
-    examples = view.examples
-    matrices = dict(zip(THRESHOLDS, sweep(examples.label, examples.probability), strict=True))
+def _scores(
+    view: View, thresholds: list[Any], episodes: dict[Episode, int]
+) -> list[dict[str, Any]]:
+    """All that follows the slider, for each of its places. Adds to `episodes`."""
+    e = view.examples
+    matrices = dict(zip(THRESHOLDS, sweep(e.label, e.probability), strict=True))
     interval = cache(lambda recall: proportion_interval(recall, view.needed_trials))
+
+    def score(shown: View, most: int) -> dict[str, Any]:
+        mistakes = {"miss": shown.misses, "false alarm": shown.false_alarms}
+        return shown.matrix.with_measures() | {
+            "headline": counts_in_words(shown),
+            "baseline": shown.matrix.baseline,
+            "interval": interval_words(interval(shown.matrix.recall)),
+            "estimated": shown.estimated,
+            "unlisted": sum(max(0, len(found) - most) for found in mistakes.values()),
+            "mistakes": {
+                kind: [episodes.setdefault(each, len(episodes)) for each in found.first(most)]
+                for kind, found in mistakes.items()
+            },
+        }
+
     scores = []
+    known: dict[tuple[Matrix, int], dict[str, Any]] = {}
     for threshold in thresholds:
-        matrix = view.matrix if threshold == view.threshold else matrices[threshold]
-        beyond = int(np.count_nonzero(examples.extrapolated_above < (threshold or 0)))
-        scores.append(
-            matrix.with_measures()
-            | {"baseline": matrix.baseline, "extrapolated": beyond}
-            | {"interval": interval(matrix.recall)}
-        )
+        if threshold == view.threshold:
+            scores.append(score(view, LISTED))
+            continue
+        beyond = e.extrapolated_above < threshold
+        outcome = matrices[threshold], int(np.count_nonzero(beyond))
+        if outcome not in known:
+            tried = replace(e, predicted=e.probability >= threshold, extrapolated=beyond)
+            under = _Tried(
+                view.per, view.sources, view.neuron, threshold, view.rule, tried, view.everything
+            )
+            known[outcome] = score(under, LISTED_IF_TRIED)
+        scores.append(known[outcome])
     return scores
 
 
@@ -85,41 +136,39 @@ def _marks(e: Examples) -> list[dict[str, Any]]:
         "stopped": e.predicted[at].tolist(),
         "test": e.test[at].tolist(),
         "score": e.probability[at].tolist(),
-        "probability": _listed(e.neuron_probability[at], 3),
-        "extrapolatedAbove": e.extrapolated_above[at].tolist(),
-        "distance": _listed(e.distance_m[at], 2),
-        "closing": _listed(e.closing_mps[at], 2),
-        "time": _listed(e.time_s[at], 2),
-        "row": e.row[at].tolist(),
-        "source": e.source[at].tolist(),
-        "cause": [CAUSES[cause] for cause in e.cause[at]],
+        "estimatedAbove": e.extrapolated_above[at].tolist(),
+        "distance": _listed(e.distance_m[at]),
+        "closing": _listed(e.closing_mps[at]),
     }
     return [dict(zip(columns, mark, strict=True)) for mark in zip(*columns.values(), strict=True)]
 
 
-def _listed(values: Floats, places: int) -> list[float | None]:
-    listed: list[float | None] = np.where(np.isfinite(values), values.round(places), None).tolist()  # type: ignore[call-overload]
+def _listed(values: Floats) -> list[float | None]:
+    listed: list[float | None] = np.where(np.isfinite(values), values.round(2), None).tolist()  # type: ignore[call-overload]
     return listed
 
 
-def timeline_data(trace: Trace, views: list[View]) -> dict[str, Any]:
-    """Ten points a second. Each keeps the nearest reading, so that no ghost is smoothed away."""
+def timeline_data(trace: Trace, findings: Findings) -> dict[str, Any]:
+    """Each point keeps the nearest reading of its moment, so that no ghost is smoothed away."""
     firsts = np.flatnonzero(np.diff(trace.time_s // TIMELINE_STEP_S, prepend=-np.inf))
+    read_m = np.where(trace.status == codes.NEAR, 0, trace.range_m)
     series = {
         "time": trace.time_s[firsts],
-        "raw": np.fmin.reduceat(trace.range_m, firsts),
-        "tracked": np.fmin.reduceat(trace.gap_m, firsts),
+        "believed": np.fmin.reduceat(trace.gap_m, firsts),
+        "truth": np.fmin.reduceat(findings.true_m[: trace.time_s.size], firsts),
         "closing": np.fmax.reduceat(trace.closing_mps, firsts),
         "speed": np.fmax.reduceat(trace.speed_mps, firsts),
     }
-    missed_s = [
-        e.time_s[e.label & ~e.predicted & (e.source == view.names.index(trace.name))]
-        for view in views
-        if trace.name in view.names
-        for e in [view.everything]
-    ]
-    return {name: _listed(values, 2) for name, values in series.items()} | {
+    sensors = []
+    for number in range(len(trace.profile.sensors)):
+        own = trace.sensor == number
+        nearest_m = np.fmin.reduceat(np.where(own, read_m, np.nan), firsts)
+        silent = np.logical_or.reduceat(own & (trace.status == codes.CLEAR), firsts)
+        sensors.append({"read": _listed(nearest_m), "silent": np.flatnonzero(silent).tolist()})
+    return {name: _listed(values) for name, values in series.items()} | {
+        "sensors": sensors,
         "stops": [[stop.time_s, stop.end_s] for stop in trace.stops],
         "gaps": trace.gaps_s,
-        "misses": _listed(np.unique(np.concatenate([[], *missed_s]).round(1)), 1),
+        "hits": [each.time_s for each in findings.impacts],
+        "unknown": [[each.start_s, each.end_s] for each in findings.unknown],
     }

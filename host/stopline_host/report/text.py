@@ -125,6 +125,27 @@ def compared(comparison: Comparison) -> list[str]:
     return [comparison.verdict, *harm, *apart, *other.notes]
 
 
+def small_print(view: View) -> list[str]:
+    """What a matrix counts, and what it does not."""
+    lines = [f"The truth comes from {view.label_source}."]
+    if view.per == "encounter":
+        lines.append(f"A right pass is {CLEAR_SPAN_S:g} s of clear driving.")
+    if left_out := view.left_out:
+        causes = (f"{count(number, view.per)} {why}" for why, number in left_out.items())
+        lines.append(f"Left out: {'; '.join(causes)}.")
+    if view.saved_by_guard:
+        lines.append(
+            f"The neuron alone missed {view.neuron_misses:,}; "
+            f"a guard braked for {view.saved_by_guard:,} of those."
+        )
+    return lines
+
+
+def episode_place(each: Episode) -> str:
+    where = f"line {each.row}" if each.time_s is None else f"{each.time_s:.2f} s"
+    return where + f", for {count(each.examples, 'reading')}" * (each.examples > 1)
+
+
 def episode_words(each: Episode) -> str:
     """What the sensor read, what the controller believed, and what was true."""
     believed, chance = _thing(each.distance_m, each.closing_mps), f"p = {each.probability:.3f}"
@@ -173,27 +194,19 @@ def _view(view: View, recorded_name: str) -> list[str]:
     if view.rule:
         setting.append(f"margin {view.rule.margin_m:g} m, headway {view.rule.headway_s:g} s")
     precision = (
-        _interval(view.precision_interval) if matrix.tp + matrix.fp else "it never said stop"
+        interval_words(view.precision_interval) if matrix.tp + matrix.fp else "it never said stop"
     )
-    recall = _interval(view.recall_interval) if matrix.tp + matrix.fn else "no stop was needed"
+    recall = (
+        interval_words(view.recall_interval) if matrix.tp + matrix.fn else "no stop was needed"
+    )
     lines = [
         view.title + (f" ({', '.join(setting)})" if setting else ""),
         *matrix_lines(matrix),
         f"  accuracy   {matrix.accuracy:.3f}  (never stopping: {matrix.baseline:.3f})",
         f"  precision  {matrix.precision:.3f}  ({precision})",
         f"  recall     {matrix.recall:.3f}  ({recall})",
-        f"  The truth comes from {view.label_source}.",
+        *(f"  {line}" for line in small_print(view)),
     ]
-    if view.per == "encounter":
-        lines.append(f"  A right pass is {CLEAR_SPAN_S:g} s of clear driving.")
-    if left_out := view.left_out:
-        causes = (f"{count(number, view.per)} {why}" for why, number in left_out.items())
-        lines.append(f"  Left out: {'; '.join(causes)}.")
-    if view.saved_by_guard:
-        lines.append(
-            f"  The neuron alone missed {view.neuron_misses:,}; "
-            f"a guard braked for {view.saved_by_guard:,} of those."
-        )
     if view.recorded:
         lines += _side_by_side({recorded_name: view.recorded, "now": matrix})
     named = len(view.sources) > 1
@@ -201,7 +214,7 @@ def _view(view: View, recorded_name: str) -> list[str]:
     return lines + _episodes("False alarm", view.false_alarms, named)
 
 
-def _interval(bounds: tuple[float, float]) -> str:
+def interval_words(bounds: tuple[float, float]) -> str:
     return f"95% sure: {bounds[0]:.3f} to {bounds[1]:.3f}"
 
 
@@ -215,9 +228,7 @@ def _side_by_side(matrices: dict[str, Matrix]) -> list[str]:
 def _episodes(title: str, episodes: Episodes, named: bool) -> list[str]:
     lines = []
     for each in episodes.first(_SHOWN):
-        where = f"line {each.row}" if each.time_s is None else f"{each.time_s:.2f} s"
-        if each.examples > 1:
-            where += f", for {count(each.examples, 'reading')}"
+        where = episode_place(each)
         lines.append(f"  {title}: {f'{each.source}, ' * named}{where}: {episode_words(each)}")
     return lines + _more(len(episodes))
 

@@ -30,13 +30,20 @@ function extent(values, [low, high]) {
   return [Math.min(low, sorted[outliers] * 1.1), Math.max(high, sorted.at(-1 - outliers) * 1.1)];
 }
 
+// Empties `svg`, and gives its size. If that changes before it is drawn again, it is scaled.
+function cleared(svg) {
+  const { width, height } = svg.getBoundingClientRect();
+  svg.replaceChildren();
+  svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  return { width, height };
+}
+
 // Clears `svg` and draws axes. What goes into `plot` is clipped to them.
 function axes(svg, xRange, yRange, xTitle, yTitle) {
-  const { width, height } = svg.getBoundingClientRect();
+  const { width, height } = cleared(svg);
   const [left, right, top, bottom] = [36, width - 10, 24, height - (xTitle ? 36 : 8)];
   const x = scale(xRange, [left, right]);
   const y = scale(yRange, [bottom, top]);
-  svg.replaceChildren();
   for (const value of ticks(xRange, width / 70)) {
     draw(svg, "path", { d: `M${x(value)} ${top}V${bottom}`, class: "grid" });
     if (xTitle) draw(svg, "text", { x: x(value), y: bottom + 15, "text-anchor": "middle" }, value);
@@ -65,8 +72,16 @@ function ring(parent, cx, cy, style = "") {
   draw(parent, "circle", { cx, cy, r: 2.5, class: "miss needed" });
 }
 
+function cross(parent, cx, cy, style = "") {
+  draw(parent, "path", { d: `M${cx - 4} ${cy - 4}l8 8m0 -8l-8 8`, class: `alarm cross ${style}` });
+}
+
+const redraws = [];
+const redrawAll = () => redraws.forEach((redraw) => redraw());
+
 // Calls `redraw` whenever `element` is on screen at a new width.
 function whenResized(element, redraw) {
+  redraws.push(redraw);
   let drawnAt = 0;
   new ResizeObserver(() => {
     const { width } = element.getBoundingClientRect();

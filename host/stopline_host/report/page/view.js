@@ -1,6 +1,5 @@
-// One confusion matrix with its slider. The figures for every threshold come ready-made.
+// One confusion matrix with its slider. The figures and sentences for every threshold come ready-made.
 
-const LISTED_MISTAKES = 40; // of each kind
 const whole = (number) => number.toLocaleString("en");
 
 function drawMarks(svg, marks, place) {
@@ -8,20 +7,18 @@ function drawMarks(svg, marks, place) {
   for (const outcome of ["tn", "tp", "fp", "fn"]) {
     for (const mark of marks.filter((each) => each.outcome === outcome)) {
       const [cx, cy] = place(mark);
-      const guessed = mark.extrapolated ? "guessed" : "";
+      const guessed = mark.estimated ? "guessed" : "";
       if (outcome === "fn") ring(svg, cx, cy, guessed);
-      else if (outcome === "fp") {
-        draw(svg, "path", { d: `M${cx - 4} ${cy - 4}l8 8m0 -8l-8 8`, class: `alarm ${guessed}` });
-      } else draw(svg, "circle", { cx, cy, r: 2.5, class: mark.needed ? "needed" : "spare" });
+      else if (outcome === "fp") cross(svg, cx, cy, guessed);
+      else draw(svg, "circle", { cx, cy, r: 2.5, class: mark.needed ? "needed" : "spare" });
     }
   }
 }
 
 function drawStrip(svg, marks, threshold) {
-  const { width } = svg.getBoundingClientRect();
+  const { width } = cleared(svg);
   // The slider's thumb runs from 0.01 to 0.99, and stops half its width short of each end.
   const x = scale([0, 1], [8, width - 8]);
-  svg.replaceChildren();
   if (threshold !== null) {
     draw(svg, "path", { d: `M${x(threshold)} 0H${width}V152H${x(threshold)}`, class: "zone" });
     draw(svg, "path", { d: `M${x(threshold)} 0V152`, class: "line" });
@@ -41,7 +38,7 @@ function drawCurve(svg, scores, now) {
   const { x, y } = axes(svg, from("recall"), from("precision"), "Recall", "Precision");
   const through = (some) => polyline(some.map((score) => [x(score.recall), y(score.precision)]));
   draw(svg, "path", { d: through(defined), class: "dashed" });
-  draw(svg, "path", { d: through(defined.filter((score) => !score.extrapolated)), class: "line" });
+  draw(svg, "path", { d: through(defined.filter((score) => !score.estimated)), class: "line" });
   if (defined.includes(now)) {
     draw(svg, "path", { d: `M${x(now.recall)} ${y(now.precision) - 7}l7 7l-7 7l-7 -7z`, class: "here" });
   }
@@ -60,40 +57,37 @@ function drawPlane(svg, marks, everyMark, line, rule) {
   draw(plot, "path", { d: across(line), class: "line" });
 }
 
-function listMistakes(details, marks, names, now) {
-  const worst = (outcome, order) =>
-    marks.filter((mark) => mark.outcome === outcome)
-      .sort((a, b) => order * (a.score - b.score))
-      .slice(0, LISTED_MISTAKES);
-  const listed = [...worst("fn", 1), ...worst("fp", -1)];
-  const total = now.fn + now.fp;
-  details.hidden = !total;
-  details.querySelector("summary").textContent =
-    `Misses and false alarms (${listed.length < total ? `worst ${listed.length} of ` : ""}${whole(total)})`;
-  const body = details.querySelector("tbody");
-  body.replaceChildren();
-  const fixed = (value, places) => value?.toFixed(places) ?? "–";
-  for (const mark of listed) {
-    const row = body.insertRow();
-    const kind = [mark.needed ? "miss" : "false alarm", mark.cause, mark.extrapolated && "extrapolated"];
-    for (const text of [
-      kind.filter(Boolean).join(", "),
-      `${names[mark.source]}, ${mark.time === null ? `line ${mark.row}` : `${mark.time}\u00a0s`}`,
-      fixed(mark.distance, 2),
-      fixed(mark.closing, 2),
-      fixed(mark.probability, 3),
-    ]) row.insertCell().textContent = text;
-  }
+function listMistakes(section, mistakes, unlisted) {
+  section.querySelector(".none").hidden = mistakes.length;
+  section.querySelector(".some").hidden = !mistakes.length;
+  showCount(section.querySelector(".unlisted"), unlisted);
+  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+  section.querySelector("ul").replaceChildren(...mistakes.map(({ kind, place, words, run, span }) => {
+    const [item, line] = [make("li"), make("p")];
+    const [textContent, className] = kind === "miss" ? ["Miss:", "miss"] : ["False alarm:", "alarm"];
+    line.append(make("b", { textContent, className }), ` ${place}: ${words}`);
+    item.append(line);
+    if (run !== null) {
+      const button = item.appendChild(make("button", { textContent: "Show" }));
+      Object.assign(button.dataset, { run, span: JSON.stringify(span) });
+    }
+    return item;
+  }));
+}
+
+// A sentence about a number, which is left out when that is 0.
+function showCount(sentence, number) {
+  sentence.hidden = !number;
+  sentence.querySelector("b").textContent = whole(number);
 }
 
 function showScores(section, now) {
   for (const cell of section.querySelectorAll("[data-count]")) {
     cell.textContent = whole(now[cell.dataset.count]);
   }
-  const [low, high] = now.interval.map((bound) => bound.toFixed(3));
   const remarks = {
     recall: now.tp + now.fn
-      ? `95% interval ${low} to ${high}`
+      ? `the share of needed stops that were made; ${now.interval}`
       : "not a result: no stop was needed",
     precision: now.tp + now.fp ? "the share of stops that were needed" : "not a result: it never said stop",
     accuracy: `a robot that never stops scores ${now.baseline.toFixed(3)}`,
@@ -102,40 +96,59 @@ function showScores(section, now) {
     section.querySelector(`[data-measure=${key}]`).textContent = now[key].toFixed(3);
     section.querySelector(`[data-remark=${key}]`).textContent = remark;
   }
-  section.querySelector(".extrapolated").textContent = now.extrapolated
-    ? `Extrapolated: ${whole(now.extrapolated)} of these outcomes lie beyond a recorded brake. ` +
-      "They are estimates, not observations; such mistakes are drawn dashed."
-    : "";
+  showCount(section.querySelector(".estimated"), now.estimated);
 }
 
-function setUpView(section) {
-  const data = dataOf(section);
-  const find = (selector) => section.querySelector(selector);
+function setUpView(view) {
+  const data = dataOf(view);
+  const find = (selector) => view.querySelector(selector);
+  const each = (selector, act) => view.querySelectorAll(selector).forEach(act);
   const slider = find(".slider input");
+  const form = find("form");
+  const happened = find(".headline").textContent;
+  const chosen = () => {
+    const [at, part] = [slider.valueAsNumber, find(".parts :checked").value];
+    return { at, part, threshold: data.thresholds[at], ...data.parts[part] };
+  };
 
-  function update() {
-    const at = slider.valueAsNumber;
-    const threshold = data.thresholds[at];
-    const part = find(".parts :checked").value;
-    const now = data.parts[part][at];
+  function showFigures() {
+    const { at, part, threshold, title, scores } = chosen();
+    const now = scores[at];
+    const moved = at !== data.evaluated || part !== data.split;
+    const onPart = part === "all" ? "" : `On ${part.toUpperCase()}: `;
+    find(".score").classList.toggle("moved", moved);
+    find(".headline").textContent = moved ? onPart + now.headline : happened;
+    find(".title").textContent = title;
+    each(".if-moved", (element) => (element.hidden = !moved));
+    slider.ariaValueText = String(threshold ?? "as recorded");
+    each(".threshold", (element) => (element.textContent = slider.ariaValueText));
+    const trusted = data.safest ?? data.thresholds[data.evaluated];
+    each(".later", (warning) => (warning.hidden = threshold <= trusted));
+    showScores(view, now);
+
+    const mistakes = Object.entries(now.mistakes)
+      .flatMap(([kind, numbers]) => numbers.map((number) => ({ kind, ...data.episodes[number] })));
+    listMistakes(find(".mistakes"), mistakes, now.unlisted);
+    each(".run", ({ id }) => timelines.get(id).mark(mistakes.filter(({ run }) => `run-${run}` === id)));
+  }
+
+  function drawCharts() {
+    if (!view.checkVisibility()) return;
+    const { at, part, threshold, scores } = chosen();
+    const now = scores[at];
     const marks = data.marks
       .map((mark, id) => {
         const stopped = at === data.evaluated ? mark.stopped : mark.score >= threshold;
         const outcome = (stopped === mark.needed ? "t" : "f") + (stopped ? "p" : "n");
-        return { ...mark, id, outcome, extrapolated: mark.extrapolatedAbove < threshold };
+        return { ...mark, id, outcome, estimated: mark.estimatedAbove < threshold };
       })
       .filter((mark) => part === "all" || mark.test === (part === "test"));
     const total = now.tp + now.fp + now.fn + now.tn;
-
-    find(".threshold").value = slider.ariaValueText =
-      threshold === null ? "as evaluated" : String(+threshold.toPrecision(4));
     find(".shown").textContent = marks.length < total
       ? `${whole(marks.length)} of ${whole(total)} drawn, the worst included; the matrix counts all`
       : "";
-    showScores(section, now);
-    listMistakes(find(".mistakes"), marks, data.names, now);
     drawStrip(find(".strip"), marks, threshold);
-    if (data.thresholds.length > 1) drawCurve(find(".curve"), data.parts[part], now);
+    if (data.thresholds.length > 1) drawCurve(find(".curve"), scores, now);
     if (data.lines.length) {
       const [metres, seconds] = data.lines[at].map((value) => value.toFixed(3));
       find(".equation").textContent = `━ stops below ${metres} m + ${seconds} s × speed`;
@@ -143,18 +156,28 @@ function setUpView(section) {
     }
   }
 
-  function moveTo(at, explanation = "") {
+  // The words above `control` change in length, and it must stay under the reader's finger.
+  function moveTo(at, control, explained = false) {
+    const top = () => control.getBoundingClientRect().top;
+    const before = top();
     slider.value = at;
-    find(".choice").textContent = explanation;
-    update();
+    find(".choice").hidden = !explained;
+    showFigures();
+    drawCharts();
+    scrollBy(0, top() - before);
   }
 
-  slider.addEventListener("input", () => moveTo(slider.value));
-  find(".parts").addEventListener("change", update);
-  find(".reset")?.addEventListener("click", () => moveTo(data.evaluated));
-  find(".safest")?.addEventListener("click", () =>
-    moveTo(data.safest === null ? slider.value : data.thresholds.indexOf(data.safest), data.whySafest));
-  whenResized(section, update);
+  slider.addEventListener("input", () => moveTo(slider.value, slider));
+  form.addEventListener("change", () => moveTo(slider.value, form, !find(".choice").hidden));
+  find(".reset").addEventListener("click", () => {
+    form.reset();
+    moveTo(data.evaluated, form);
+  });
+  find(".safest").addEventListener("click", () =>
+    moveTo(data.safest === null ? slider.value : data.thresholds.indexOf(data.safest), form, true));
+  view.closest("details")?.addEventListener("toggle", redrawAll);
+  whenResized(view, drawCharts);
+  showFigures();
 }
 
 document.querySelectorAll(".view").forEach(setUpView);
