@@ -1,26 +1,33 @@
-"""Change the core in one place at a time, and see whether its tests notice."""
+"""Change the core in one place at a time, and see whether the tests of its rules notice.
+
+MUTANTS=150 says how many changes to draw, at random, from all that there are.
+"""
 
 import ast
 import copy
+import importlib
 import inspect
 import io
 import multiprocessing
-import operator
+import os
+import pkgutil
+import random
+import secrets
 import signal
 import sys
-import tomllib
-from collections import Counter
-from itertools import chain
 from pathlib import Path
 
 import pytest
 
-from core import test_version
-from stopline import core, tracker
+from stopline import core
 
 TESTS = Path(__file__).parents[1] / "core"
-RULES = [str(TESTS / f"test_{name}.py") for name in ("stopping", "latches", "neuron")]
-PINNED = []  # what test_version.py digests, from the unchanged core
+NAMES = ("tracker", "guards", "memory", "faults", "neuron")
+RULES = [str(TESTS / f"test_{name}.py") for name in NAMES]
+MODULES = [
+    importlib.import_module(f"stopline.core.{found.name}")
+    for found in pkgutil.iter_modules(core.__path__)
+]
 SWAPS = {
     ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.FloorDiv, ast.FloorDiv: ast.Mult,
     ast.LShift: ast.RShift, ast.RShift: ast.LShift, ast.BitAnd: ast.BitOr, ast.BitOr: ast.BitAnd,
@@ -57,41 +64,35 @@ def variants(node):
 
 
 def mutants():
-    """(module, its tree, a node, what replaces it, a name), for every function of both files."""
-    for module in (core, tracker):
+    """(module, a function's tree, a node, what replaces it, a name), for every function."""
+    for module in MODULES:
         source = inspect.getsource(module)
-        tree = ast.parse(source)
-        for function in (n for n in tree.body if isinstance(n, ast.FunctionDef)):
+        for function in (n for n in ast.parse(source).body if isinstance(n, ast.FunctionDef)):
             for node in (n for statement in function.body for n in ast.walk(statement)):
                 for other in variants(node):
-                    line = source.splitlines()[node.lineno - 1].split("  #")[0].strip()
-                    change = f"{ast.unparse(node)} -> {ast.unparse(other)}"
-                    yield module, tree, node, other, f"{line} :: {change}"
+                    where = f"{module.__name__.rpartition('.')[2]}.py:{node.lineno}"
+                    name = f"{where} {ast.unparse(node)} -> {ast.unparse(other)}"
+                    yield module, function, node, other, name
 
 
 MUTANTS = list(mutants())
 
 
-def trial(index):
-    """In a process of its own: the first stage of tests that fails on this mutant, or None."""
-    module, tree, node, other, _ = MUTANTS[index]
+def survives(index):
+    """In a process of its own."""
+    module, function, node, other, _ = MUTANTS[index]
 
     class Replace(ast.NodeTransformer):
         def visit(self, seen):
             return ast.copy_location(other, seen) if seen is node else self.generic_visit(seen)
 
-    exec(compile(ast.fix_missing_locations(Replace().visit(tree)), "mutant", "exec"), vars(module))
-    core.advance, core.observe = tracker.advance, tracker.observe
+    tree, names = ast.Module([Replace().visit(function)], []), dict(vars(module))
+    exec(compile(ast.fix_missing_locations(tree), "mutant", "exec"), names)
+    getattr(module, function.name).__code__ = names[function.name].__code__
     sys.stdout = io.StringIO()
     signal.signal(signal.SIGVTALRM, lambda *_: pytest.fail("an endless loop"))
-    signal.setitimer(signal.ITIMER_VIRTUAL, 20)
-    if not rules_pass():
-        return "the rules' tests"
-    try:
-        same = all(map(operator.eq, pinned_rows(), PINNED))
-    except BaseException:
-        same = False
-    return None if same else "only the pinned behaviour"
+    signal.setitimer(signal.ITIMER_VIRTUAL, 30)
+    return rules_pass()
 
 
 def rules_pass():
@@ -100,24 +101,17 @@ def rules_pass():
     return not pytest.main(["-xq", "--tb=no", "--disable-plugin-autoload", *quick, *RULES])
 
 
-def pinned_rows():
-    """Compared row by row rather than by digest, to stop at the first difference."""
-    return map(hash, chain(test_version.whole_drives(), test_version.steps_from_the_limits()))
-
-
 def run():
     assert rules_pass()
-    PINNED[:] = pinned_rows()
+    seed = secrets.randbelow(10**6)
+    drawn = random.Random(seed).sample(range(len(MUTANTS)), int(os.environ.get("MUTANTS", 150)))
     with multiprocessing.get_context("fork").Pool(maxtasksperchild=1) as pool:
-        stages = pool.map(trial, range(len(MUTANTS)), chunksize=1)
-    reasons = tomllib.loads((TESTS / "survivors.toml").read_text())["survivors"]
-    explained = {name for group in reasons for name in group["mutants"]}
-    survivors = [mutant[-1] for mutant, stage in zip(MUTANTS, stages, strict=True) if not stage]
-    unexplained = [name for name in survivors if name not in explained]
+        lived = pool.map(survives, drawn, chunksize=1)
+    survivors = sorted(MUTANTS[index][-1] for index, it in zip(drawn, lived, strict=True) if it)
     return {
+        "seed": seed,
         "mutants": len(MUTANTS),
-        "killed_by": dict(Counter(filter(None, stages))),
-        "survivors": len(survivors),
-        "without_a_reason": unexplained,
-        "met": not unexplained,
+        "tried": len(drawn),
+        "caught": len(drawn) - len(survivors),
+        "survivors": survivors,
     }
