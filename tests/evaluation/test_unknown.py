@@ -112,3 +112,10 @@ def test_a_hit_fails_the_gate_however_many_stops_were_good(tmp_path):
     assert verdict(result).outcome == "hit"
     with pytest.raises(NotMetError, match=r"hit something at 2\.\d s in 2.stoplog"):
         require_recall(result, 0.1)
+
+
+@pytest.mark.parametrize("others", [[], [CASES / "stopped-at-wall.stoplog"]])
+def test_an_empty_log_fails_the_gate(stopline, tmp_path, others):
+    (tmp_path / "1.stoplog").touch()
+    done = stopline("evaluate", "1.stoplog", *others, "--min-recall", 0.5, status=1)
+    assert "1.stoplog is empty" in done.stdout + done.stderr

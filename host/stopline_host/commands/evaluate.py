@@ -7,6 +7,7 @@ from typer import Option
 from stopline_host.commands import scoring
 from stopline_host.commands.asking import until_clear
 from stopline_host.commands.shared import AsJson
+from stopline_host.errors import NotMetError
 
 if TYPE_CHECKING:
     from stopline_host.evaluation.options import Options
@@ -50,6 +51,7 @@ def evaluate(
     """Score runs or tables: did it hit or miss anything, how sure is that, and what next."""
     from stopline_host.evaluation.counts import WANTED_RECALL
     from stopline_host.evaluation.evaluate import evaluate, evaluate_against
+    from stopline_host.evaluation.inputs import LostLogError
     from stopline_host.evaluation.options import check_share
     from stopline_host.evaluation.views.gate import require_recall
     from stopline_host.report.as_json import evaluation_json
@@ -67,7 +69,10 @@ def evaluate(
             return evaluate_against(paths, against, chosen)
         return evaluate(paths, chosen), None
 
-    (result, comparison), _ = until_clear(scored, chosen)
+    try:
+        (result, comparison), _ = until_clear(scored, chosen)
+    except LostLogError as error:
+        raise NotMetError(error) if min_recall or confidence else error from None
     if report:
         from stopline_host.report.html import write_report
 

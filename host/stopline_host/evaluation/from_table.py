@@ -131,7 +131,7 @@ def _untimed(table: Table, neuron: Neuron, rule: Rule) -> Source:
     if label is None:
         if table.true_distance_m is None:
             raise StoplineError(
-                f"{table.name} has no labels, and no time for hindsight to work with; "
+                f"{table.name} has no labels, and no times from which to work them out; "
                 "add --column label=NAME or --rate HZ"
             )
         true_mps = closing_mps if table.true_speed_mps is None else table.true_speed_mps

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 Paths = str | Path | Sequence[str | Path]
 
 
+class LostLogError(StoplineError):
+    """Every log that was given is ruined or empty."""
+
+
 class Inputs(NamedTuple):
     sources: list[Source]
     notes: list[str]
@@ -35,8 +39,7 @@ def as_paths(paths: Paths) -> list[Path]:
 
 def load(paths: Paths, options: Options) -> Inputs:
     notes: list[str] = []
-    named = as_paths(paths)
-    files = {file.resolve(): file for path in named for file in _files_at(path, notes)}
+    files = {file.resolve(): file for path in as_paths(paths) for file in _files_at(path, notes)}
     repeated = len({file.name for file in files.values()}) < len(files)
     names = {file: str(file) if repeated else file.name for file in files.values()}
     tables = {file: name for file, name in names.items() if not is_log(file)}
@@ -45,7 +48,7 @@ def load(paths: Paths, options: Options) -> Inputs:
     lost: list[str] = []
     exports: dict[Signature, str] = {}
     found: list[tuple[list[Path], Source]] = []  # with the files that hold its data
-    for copies, run, parts in distinct_runs(logs, set(named), lost) if logs else ():
+    for copies, run, parts in distinct_runs(logs, lost) if logs else ():
         from stopline_host.evaluation.from_run import from_run  # tables alone start faster
 
         name = names[copies[0]]
@@ -58,7 +61,7 @@ def load(paths: Paths, options: Options) -> Inputs:
     for copies, table in distinct_tables(tables, exports, options, notes):
         found.append((copies, from_table(copies, table, options)))
     if not found:
-        raise StoplineError(lost[0] if lost else "there is no input; give a run or a table")
+        raise LostLogError(lost[0]) if lost else StoplineError("give a run or a table")
 
     place = {file: number for number, file in enumerate(names)}
     found.sort(key=lambda each: place[each[0][0]])
@@ -76,27 +79,28 @@ def load(paths: Paths, options: Options) -> Inputs:
 
 
 def distinct_runs(
-    files: list[Path], named: set[Path], lost: list[str]
+    files: list[Path], lost: list[str]
 ) -> Iterator[tuple[list[Path], "Run", Iterator["Run"]]]:
-    """Each run's files, all the steps in them, and what each file holds alone."""
+    """Each run's files, all the steps in them, and what each file holds alone.
+
+    What is wrong with a ruined log is added to `lost`.
+    """
     from stopline_host.runs.reader import join_logs, read_log
 
     @contextmanager
-    def unless_ruined(file: Path) -> Iterator[None]:
+    def unless_ruined() -> Iterator[None]:
         try:
             yield
         except StoplineError as error:
-            if file in named:
-                raise
-            lost.append(str(error))  # one ruined log must not hide a folder's others
+            lost.append(str(error))  # one ruined log must not hide the others
 
     by_header: dict[bytes, dict[Path, Log]] = {}
     for file in files:
-        with unless_ruined(file):
+        with unless_ruined():
             log = read_log(file)
             by_header.setdefault(log.header, {})[file] = log
     for logs in by_header.values():
-        with unless_ruined(next(iter(logs))):
+        with unless_ruined():
             run = join_logs(list(logs.values()))
             alone = (join_logs([log]) if len(logs) > 1 else run for log in logs.values())
             yield list(logs), run, alone

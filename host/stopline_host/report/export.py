@@ -46,7 +46,8 @@ def read_runs(paths: Paths) -> tuple[list[Scored], list[str]]:
     """Each run once, scored as `evaluate` scores it, and the notes on what is missing."""
     files = list(dict.fromkeys(file for path in as_paths(paths) for file in _run_files(path)))
     runs, notes = [], []
-    for copies, run, _ in distinct_runs(files, set(files), []):
+    lost: list[str] = []
+    for copies, run, _ in distinct_runs(files, lost):
         notes += [f"{run.name}: {note}" for note in run.notes()]
         notes += [
             f"{copy} holds the same run as {run.name}, so it is written once."
@@ -54,6 +55,8 @@ def read_runs(paths: Paths) -> tuple[list[Scored], list[str]]:
         ]
         if len(run):
             runs.append((run, from_run(copies, run, Options())))
+    if lost:
+        raise StoplineError(lost[0])
     return runs, notes
 
 

@@ -22,8 +22,10 @@ class Tally(NamedTuple):
     def of(cls, view: View, among: list[Setting]) -> "Tally":
         """Its setting is told apart from the others `among` which it is shown."""
         findings = [source.findings for source in view.sources if source.findings]
+        newest = view.sources[-1].origin  # a robot may have been given its name since
+        one_robot = shared(source.origin and source.origin.board for source in view.sources)
         return cls(
-            shared(source.origin and source.origin.robot for source in view.sources),
+            newest.robot if newest and one_robot else None,
             setting_words(view.sources[0], among),
             len(view.sources),
             view.matrix,

@@ -100,7 +100,8 @@ def unknown_in_words(source: Source, unknown: Unknown, named: bool) -> str:
 
 
 def what_would_settle(source: Source, unknown: Unknown) -> str:
-    file = PurePath(source.name).with_suffix(".labels")
+    labels = PurePath(source.name).with_suffix(".labels")
+    file = f"{labels}, beside the {'run' if source.origin else 'table'}"
     if unknown.cause == "silent stop":
         return (
             f"If you saw it, write `{unknown.start_s:.1f} needed` or "
