@@ -30,7 +30,11 @@ def said(before, now):
         (deployed({}), deployed({}, shadow=True), "(changed: shadow mode)"),
         (deployed({}), deployed({}, neuron=ON_THE_RULE), "(changed: threshold, model)"),
         (deployed({}), deployed({"rule": {"margin_m": 0.1}}), "(changed: rule)"),
-        (deployed(BAD_BRAKES), deployed({}), "(changed: calibration or profile)"),
+        (
+            deployed(BAD_BRAKES, shadow=True),
+            deployed({}, shadow=True),
+            "(changed: calibration or profile)",
+        ),
         (deployed({}), deployed(GOOD_BRAKES), "counts on better brakes than before"),
         (deployed({}, fitted_on="1.stoplog"), deployed({}), "back to the lesson's"),
         (deployed(GOOD_BRAKES), deployed(GOOD_BRAKES | LIDAR), "parts have changed"),
