@@ -28,6 +28,12 @@ if TYPE_CHECKING:
     from typing import Any, Self
 
 
+def _tasks() -> "Any":
+    from .runtime import tasks  # only now, as it imports asyncio
+
+    return tasks
+
+
 class Robot:
     def __init__(
         self, sensor: "Any" = None, settings: "Any" = None, session: "Session | None" = None
@@ -45,9 +51,16 @@ class Robot:
         # Native, so that a second Ctrl-C cannot come before the brake.
         self._session.__exit__(kind, error, trace)
 
-    def drive(self, left: float, right: float) -> None:
-        # A request, from -1 to 1 a side. It stands until the next one.
-        self._inside().drive(left, right)
+    async def __aenter__(self) -> "Self":
+        await _tasks().enter(self._session)
+        return self
+
+    async def __aexit__(self, kind: object, error: object, trace: object) -> None:
+        await _tasks().leave(self._session, kind)
+
+    def drive(self, left: float, right: float, timeout_s: "float | None" = None) -> None:
+        # A request, from -1 to 1 a side. It stands until the next one, or until its time is up.
+        self._inside().drive(left, right, timeout_s)
 
     def close_up(self, gap_mm: float) -> CloseUp:
         # Inside this `with` block, slow down so as to end at that gap. With 0 the robot may touch.
@@ -66,6 +79,14 @@ class Robot:
     def wait_for_button(self) -> None:
         # Returns after a press that neither stopped nor resumed the robot.
         self._inside().wait_for_button()
+
+    async def button_pressed(self) -> None:
+        # The same, for an asyncio program.
+        await _tasks().button_pressed(self._inside())
+
+    async def ready(self) -> None:
+        # Returns when a move would start at once: a save takes a moment to recover from.
+        await _tasks().ready(self._inside())
 
     @property
     def braking(self) -> bool:

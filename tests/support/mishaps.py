@@ -75,6 +75,18 @@ def logged_reasons(folder):
     return reasons
 
 
+def drives_s(world):
+    """How long each spell of driving lasted."""
+    spells, since_s = [], None
+    for time_s, *motors in world.history()["motors"]:
+        if "drive" in motors:
+            since_s = since_s or time_s
+        elif since_s:
+            spells.append(time_s - since_s)
+            since_s = None
+    return spells
+
+
 def drives_begun(world):
     driving = [False] + ["drive" in motors for _, *motors in world.history()["motors"]]
     return sum(now and not before for before, now in pairwise(driving))

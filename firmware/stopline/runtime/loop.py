@@ -10,6 +10,7 @@ from micropython import schedule
 from .. import codes
 from ..codes import TICKS_MASK
 from ..core import decide, state
+from ..core.reasons import R_SAVING_LOG, R_WAITING_FOR_SENSOR
 from ..emitters import const, micropython, ptr32
 from ..rp2.keyboard import CTRL_C, press
 from .link import DRIVING, EVENTS
@@ -27,6 +28,8 @@ _WATCHDOG_MOVING_MS = const(100)
 _WATCHDOG_STILL_MS = const(8000)  # room for flash writes; the RP2040's limit is 8388
 _HUNG_MS = const(5000)  # this long without callbacks, USB is dead too, and only a reset helps
 _MAX_RANGE_MM = const(30000)
+_AFTER_SAVE_MS = const(1000)  # longer than the sensors take to be heard again
+FOR_EVER = const(-1)
 
 # Indexes into Loop.v.
 _REQUEST = const(0)  # the program's duties
@@ -50,8 +53,10 @@ HOST = const(17)  # 1: a host asks to drive; 3: and is obeyed
 _PATIENCE_MS = const(18)
 _WORST_STOP_MS = const(19)
 _DRIVEN = const(20)  # the last step drove a motor
-_FRONT = const(21)  # that sensor's number
-RANGE_MM = const(22)  # its last reading; 0: nothing in range
+_TIME_LEFT_MS = const(21)  # of the program's request, or FOR_EVER
+_SAVED_AT = const(22)
+_FRONT = const(23)  # that sensor's number
+RANGE_MM = const(24)  # its last reading; 0: nothing in range
 
 
 _caught: "BaseException | None" = None
@@ -236,7 +241,7 @@ class Loop:
             write()
             return True
         finally:
-            v[_SERVED_AT] = ticks_ms()
+            v[_SERVED_AT] = v[_SAVED_AT] = ticks_ms()
             v[_PAUSED] = 0
 
     @micropython.native
@@ -272,7 +277,8 @@ class Loop:
     def close(self) -> None:
         self._for_step = self._for_tick = ()  # they hold the log buffer
 
-    def request(self, left_percent: int, right_percent: int) -> None:
+    def request(self, left_percent: int, right_percent: int, timeout_ms: int) -> None:
+        self.v[_TIME_LEFT_MS] = timeout_ms  # first, or the last one's end could drop this request
         self.v[_REQUEST] = left_percent + 128 | right_percent + 128 << 8
 
     def reason(self) -> int:
@@ -290,7 +296,8 @@ def _tick(parts: "Any") -> object:
     words, hear_link, heed_bumper, step, serve, sensors = parts
     v = ptr32(words)
     now = int(ticks_ms())
-    held_off = int((now - v[_TICK_AT]) & TICKS_MASK > _TICK_LATE_MS)
+    passed_ms = (now - v[_TICK_AT]) & TICKS_MASK
+    held_off = int(passed_ms > _TICK_LATE_MS)
     v[_TICK_AT] = now
     v[_LATE] = 0
     if not v[_PAUSED]:
@@ -300,6 +307,16 @@ def _tick(parts: "Any") -> object:
         if starved_ms > _HUNG_MS and not v[_HUNG]:
             v[_HUNG] = 1
             WDT(timeout=_WATCHDOG_MOVING_MS)
+
+    # A save, and the wait for readings that follows it, take nothing from a request's time.
+    saving = int(v[_REASON] == R_SAVING_LOG)
+    if v[_REASON] == R_WAITING_FOR_SENSOR and not v[MOVING]:
+        saving = int((now - v[_SAVED_AT]) & TICKS_MASK < _AFTER_SAVE_MS)
+    if v[_TIME_LEFT_MS] != FOR_EVER and not saving:
+        v[_TIME_LEFT_MS] -= passed_ms
+        if v[_TIME_LEFT_MS] <= 0:
+            v[_TIME_LEFT_MS] = 0
+            v[_REQUEST] = codes.BRAKE
 
     want = v[_REQUEST]
     word = int(hear_link(now)) if hear_link else 0

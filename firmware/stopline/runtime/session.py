@@ -7,7 +7,18 @@ from machine import unique_id
 
 from .. import codes, drivers
 from ..core import reasons
-from ..core.state import BUMPED, END, FIELDS, LATCHED, new_state
+from ..core.state import (
+    AHEAD,
+    BEHIND,
+    BUMPED,
+    END,
+    FIELDS,
+    HELD,
+    LATCHED,
+    WANT_LEFT,
+    WANT_RIGHT,
+    new_state,
+)
 from ..emitters import const, micropython
 from ..log.recorder import snapshot_spans
 from ..log.store import Log
@@ -18,7 +29,7 @@ from ..rp2.sleep import refuse_sleep
 from ..rp2.tick import Tick
 from . import panel
 from .chores import Chores
-from .loop import MOVING, Loop
+from .loop import FOR_EVER, MOVING, Loop
 from .settings import load
 
 TYPE_CHECKING = False
@@ -29,7 +40,9 @@ if TYPE_CHECKING:
 
 _PATIENCE_MS = const(200)  # without callbacks, the button and the link go unheard
 _SETTLE_MS = const(2000)  # longer than the core waits for a first reading
+_LONGEST_TIMEOUT_S = const(86400)
 _SPARE_BYTES = const(2048)  # let go at the end, so that a full heap cannot cost the log
+_CALM_ENDS = "SystemExit", "CancelledError"  # exceptions that are no fault
 
 
 class Session:
@@ -50,6 +63,10 @@ class Session:
         self.is_open = False
 
     def __enter__(self) -> "Self":
+        self.open(wait=True)
+        return self
+
+    def open(self, wait: bool) -> None:
         if Session.running:
             raise RuntimeError("another Robot is running: leave its `with` block first")
         config, text = self._settings or load()
@@ -102,23 +119,32 @@ class Session:
                 self._parts.append(bumper)
                 bumper.start(loop.heed_bumper)
             self._parts.insert(0, Tick(loop.tick))
-            self.await_readings()
+            if _in_task():
+                from .tasks import prompt
+
+                prompt.watch()
+            if wait:
+                self.await_readings()
         except BaseException:
             self.__exit__(None, None, None)
             raise
-        return self
+
+    @micropython.native
+    def halt(self, kind: "Any") -> None:
+        # Brakes for good. `kind` is the class of the exception that ended the block, if one did.
+        self.is_open = False
+        pulses = 0
+        if self.log:
+            self.chores.ending = True
+            if kind and self.chores.begun and kind.__name__ not in _CALM_ENDS:
+                pulses = codes.STOP if kind is KeyboardInterrupt else codes.CRASHED
+        self.loop.halt(pulses)
 
     @micropython.native
     def __exit__(self, kind: object, error: object, trace: object) -> None:
         # Native, so that a second Ctrl-C cannot come before the brake.
         loop = self.loop
-        self.is_open = False
-        pulses = 0
-        if self.log:
-            self.chores.ending = True
-            if kind and self.chores.begun and kind is not SystemExit:
-                pulses = codes.STOP if kind is KeyboardInterrupt else codes.CRASHED
-        loop.halt(pulses)
+        self.halt(kind)
         interrupted = None
         while self.log:
             try:
@@ -137,23 +163,28 @@ class Session:
     def while_still(self, write: "Callable[[], None]") -> bool:
         return self.loop.while_still(write)
 
-    def drive(self, left: float, right: float) -> None:
+    def drive(self, left: float, right: float, timeout_s: "float | None" = None) -> None:
         loop = self.loop
         try:
             if not (-1 <= left <= 1 and -1 <= right <= 1):  # NaN fails too
                 raise ValueError("drive() takes two numbers from -1 to 1")
+            if not (timeout_s is None or 0 < timeout_s <= _LONGEST_TIMEOUT_S):
+                raise ValueError(
+                    "timeout_s is %s; give seconds, above 0 and up to a day" % timeout_s
+                )
+            timeout_ms = FOR_EVER if timeout_s is None else round(timeout_s * 1000)
             left_percent = round(left * 100)
             right_percent = round(right * 100)
         except Exception:
             # The last request must not run on, even if the program catches this.
-            loop.request(0, 0)
+            loop.request(0, 0, FOR_EVER)
             loop.signal(codes.CRASHED)
             raise
         moves = left_percent or right_percent
         if moves:
             self.chores.begin()
-        loop.request(left_percent, right_percent)
-        if moves and self.chores.wrote:
+        loop.request(left_percent, right_percent, timeout_ms)
+        if moves and self.chores.wrote and not _in_task():
             self.await_readings()
 
     def wait_for_button(self) -> None:
@@ -165,22 +196,39 @@ class Session:
         finally:
             chores.listening = self.always_listens
 
+    def starts(self) -> int:
+        return self._panel.starts
+
     def reason(self) -> int:
         # The reason for the newest request, which the next tick takes up.
-        if self.is_open and self.chores.wrote:
+        if self.is_open and self.chores.wrote and not _in_task():
             self.await_readings()
         for _ in range(11):
             if not self.is_open or self.loop.has_seen_request():
                 break
             sleep_ms(1)
+        if self.is_open and self.chores.wrote and self.lacks_readings():
+            return self._reason_but_for_the_save()
         return self.loop.reason() if self.loop else reasons.R_IDLE
+
+    def _reason_but_for_the_save(self) -> int:
+        # A task cannot wait a save out, and must not take one for an obstacle.
+        left, right = self.state[WANT_LEFT], self.state[WANT_RIGHT]
+        held = self.state[HELD + (AHEAD if left + right > 0 else BEHIND)] if left + right else 0
+        return held or (reasons.R_SPEED_LIMIT if left or right else reasons.R_IDLE)
+
+    def lacks_readings(self) -> bool:
+        lacks: bool = reasons.R_WAITING_FOR_SENSOR <= self.loop.reason() <= reasons.R_SAVING_LOG
+        if not lacks:
+            self.chores.wrote = False
+        return lacks
 
     def await_readings(self) -> None:
         # Once at the start and once after each save, so that a timed move is not cut short
         # and the program need not know of saves.
         self.chores.wrote = False
         for _ in range(_SETTLE_MS // 10):
-            if not reasons.R_WAITING_FOR_SENSOR <= self.loop.reason() <= reasons.R_SAVING_LOG:
+            if not self.lacks_readings():
                 break
             sleep_ms(10)
 
@@ -209,6 +257,15 @@ class Session:
                 press(CTRL_A)
             self.loop.close()
             self.log = self.link = self.chores = None  # the next session needs the buffer's RAM
+
+
+def _in_task() -> bool:
+    # Whether an asyncio task is running, so that a wait would hold up all the others.
+    asyncio = sys.modules.get("asyncio")
+    try:
+        return bool(asyncio and asyncio.current_task())
+    except RuntimeError:
+        return False
 
 
 def _by_name(own: "Any", ranges: "list[dict[str, Any]]", front: int) -> "dict[str, Any]":

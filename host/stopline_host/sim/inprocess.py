@@ -17,6 +17,7 @@ from typing import Any, Self
 
 import stopline
 from stopline_host.sim.board.chip import Chip, Reset
+from stopline_host.sim.board.inprocess_tasks import asyncio_module
 from stopline_host.sim.board.interpreter import Interpreter
 from stopline_host.sim.board.modules import Namespace
 from stopline_host.sim.world import World
@@ -238,6 +239,7 @@ class Board(Interpreter):
     def clear_memory(self) -> None:
         self._modules: dict[str, Any] = {}
         self._simulated = self.system_modules(self.files, self._modules, ["", "/lib"])
+        self._simulated["asyncio"] = asyncio_module(self.chip)
         self.mounted: Any = _Flash(self.chip)
         self._simulated["rp2"].Flash = lambda **area: _Flash(self.chip)
         self._simulated["vfs"] = Namespace(

@@ -266,7 +266,7 @@ class Poll:
         with chip:
             until_us = chip.clock.now_us + timeout_ms * 1000
             while True:
-                events = [(s, s.ready() & wanted) for s, wanted in self._watched.items()]
+                events = [(s, _ready(s) & wanted) for s, wanted in self._watched.items()]
                 events = [event for event in events if event[1]]
                 if events or (timeout_ms >= 0 and chip.clock.now_us >= until_us):
                     return events
@@ -274,6 +274,12 @@ class Poll:
 
     def poll(self, timeout_ms: int = -1) -> list[tuple[Any, int]]:
         return list(self.ipoll(timeout_ms))
+
+
+def _ready(stream: Any) -> int:
+    """A stream that is written in Python, such as asyncio's ThreadSafeFlag, is asked by ioctl."""
+    ready: int = stream.ready() if hasattr(stream, "ready") else stream.ioctl(3, POLLIN | POLLOUT)
+    return ready
 
 
 class NeoPixel:

@@ -16,6 +16,7 @@ import micropython
 import vfs
 
 from ..world import World
+from . import unix_tasks
 from .chip import Chip, Reset
 from .interpreter import Interpreter
 from .modules import Namespace
@@ -122,6 +123,8 @@ class UnixBoard(Interpreter):
             enable=gc.enable, disable=gc.enable, threshold=lambda amount=None: -1,
         )  # fmt: skip
         simulated["rp2"].Flash = lambda **area: self._flash
+        unix_tasks.TaskQueue.time = simulated["time"]
+        sys.modules["_asyncio"] = unix_tasks
         sys.modules.update(simulated)
         sys.modules.update({"u" + name: module for name, module in simulated.items()})
 
