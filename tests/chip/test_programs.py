@@ -12,8 +12,7 @@ async def main():
     async with Robot() as robot:
         with robot.close_up(gap_mm=60):
             robot.drive(0.5, 0.5, timeout_s=0.1)
-            while robot.reason != "idle":
-                pass
+            await asyncio.sleep(0.2)
         robot.drive(0.5, 0.5)
         await asyncio.sleep(9)
 

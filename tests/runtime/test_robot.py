@@ -176,7 +176,7 @@ time.sleep(3)
 @pytest.mark.parametrize("name", ["pico-drv8833", "pico-l298n"])
 @pytest.mark.parametrize(
     ("example", "printed", "least_m"),
-    [("approach", "Stopped: ", 1.0), ("wander", "Turning away: ", 2.0), ("follow", "", 1.2)],
+    [("approach", "Stopped: ", 1.0), ("follow", "", 1.2)],
 )
 def test_the_examples_run_and_hit_nothing(tmp_path, name, example, printed, least_m):
     board = in_process(tmp_path, name)

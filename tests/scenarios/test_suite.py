@@ -1,18 +1,15 @@
 """The suite itself: that its scenes are what they claim, and that its verdicts can fail."""
 
-import ast
 import json
 import math
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 
 from stopline_host.config import KITS
 from stopline_host.runs import read_run
-from stopline_host.scenarios import wander
 from stopline_host.scenarios.controllers import AllSeeing, Choice, Unguarded, record, stopline
 from stopline_host.scenarios.driving import drive
 from stopline_host.scenarios.families import FAMILIES, Case, Family
@@ -133,15 +130,7 @@ def test_a_visitor_comes_close_and_then_leaves_the_way_free(family):
         assert held.stuck
 
 
-def test_the_wander_runs_follow_the_example_and_their_yardstick_touches_nothing():
-    def numbers(path, functions):
-        calls = (n for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.Call))
-        found = (call for call in calls if getattr(call.func, "attr", "") in functions)
-        return sorted(tuple(map(ast.literal_eval, call.args)) for call in found)
-
-    example = Path(__file__).parents[2] / "examples/wander.py"
-    assert numbers(example, ["drive"]) == [wander.SPIN, wander.FORWARD]
-    assert numbers(example, ["sleep"]) == [(wander.LOOK_S,), (wander.SPIN_S,), (wander.WAIT_S,)]
+def test_the_wander_runs_yardstick_touches_nothing():
     outcome = drive(Case("wander-one-sonar", 1), AllSeeing)
     assert outcome.finished
     assert outcome.driven_m > 3

@@ -1,4 +1,4 @@
-"""The program of examples/wander.py, for two minutes in an empty room."""
+"""A first wanderer, which goes straight and turns when braked: two minutes, an empty room."""
 
 import math
 

@@ -57,7 +57,7 @@ class Surroundings:
         return measured_m
 
     def send_bytes(self, gpio: int, data: bytes, baud: int) -> None:
-        self.clock.after(len(data) * 1e7 / baud, lambda: self.wires.on_bytes(gpio, data))
+        self.clock.after(len(data) * 1e7 / baud, lambda: self.wires.on_bytes(gpio, bytes(data)))
 
     def _gap_m(self, facing_deg: float = 0.0) -> float:
         return self.room.look(*self.body.rim(facing_deg))[0]

@@ -14,7 +14,7 @@ from .body import RADIUS_M
 from .devices import Bridge, Encoder, Imu, Radio
 from .mount import SENSOR_FAULTS, Mount
 from .rangers import RANGERS
-from .room import Pet, Room
+from .room import Pet, Room, Thing
 from .surroundings import Surroundings
 from .wires import RADIO_LED
 
@@ -24,6 +24,7 @@ FAULTS = SENSOR_FAULTS + (  # noqa: RUF005
     "port unread", "radio stalled",
 )  # fmt: skip
 _STEP_US = 5000
+_FOLLOW_US = 100_000
 
 
 class World(Surroundings):
@@ -34,6 +35,7 @@ class World(Surroundings):
         self._parts: list[Any] = []  # devices with a show(), to be told of faults
         self._encoders: list[Encoder] = []
         self._mounts: list[Mount] = []
+        self._path: list[list[Any]] = []
         self._on_motion: list[tuple[Any, ...]] = []
         self._led = False
         self.face_wall(2.0)
@@ -154,6 +156,15 @@ class World(Surroundings):
     def add_wall(self, x1: float, y1: float, x2: float, y2: float) -> None:
         self.room.add_wall(x1, y1, x2, y2)
 
+    def add_box(self, x_m: float, y_m: float, side_m: float, heading_deg: float = 0.0) -> None:
+        self.room.add_box(x_m, y_m, side_m, math.radians(heading_deg))
+
+    def add_thing(
+        self, x_m: float, y_m: float, radius_m: float, answers: float = 1.0, name: str = "thing"
+    ) -> None:
+        """Something round, which answers that share of a sonar's pings."""
+        self.room.things.append(Thing(x_m, y_m, radius_m, answers, name))
+
     def cross_pet(self, ahead_m: float, speed_mps: float = 0.5, pause_s: float = 0.0) -> None:
         """A pet walks across from half a metre to the right, and pauses in the robot's path."""
         x_m, y_m = self.body.ahead(ahead_m + Pet.radius_m)
@@ -242,6 +253,26 @@ class World(Surroundings):
             "resets": list(history["resets"]),
             "watchdog_ms": self.chip and self.chip.watchdog_us // 1000,
         }
+
+    def follow(self) -> list[list[Any]]:
+        """Note the robot's path from now on, and return what was noted since the last call.
+
+        A row has the board's uptime in ms, x, y, the heading in degrees, the gap to the nearest
+        thing in any direction (0 or less for a touch), that thing's name, and where the pets are.
+        """
+        path, self._path = self._path, []
+        self.clock.cancel(path)
+        self.clock.every(_FOLLOW_US, self._note_place, self._path)
+        return path
+
+    def _note_place(self) -> None:
+        body = self.body
+        clearance_m, thing = self.room.nearest(body.x_m, body.y_m)
+        self._path.append([
+            self.chip.uptime_us() // 1000, body.x_m, body.y_m, math.degrees(body.heading),
+            0.0 if body.touching else clearance_m - RADIUS_M, thing.name if thing else "",
+            [[pet.x_m, pet.y_m] for pet in self.room.pets],
+        ])  # fmt: skip
 
     def as_built(self) -> dict[str, Any]:
         """The part of the settings that the body follows; `build` takes it back."""
