@@ -296,7 +296,8 @@ def test_forward_is_refused_while_a_servo_has_turned_the_only_sensor_away():
     assert (rig.reason, rig.distance_mm) == ("waiting for sensor", 150)
     assert rig.run(0.02, (-20, -20)).reason == "clear"
     rig.state[state.AIM_DEG] = 0
-    assert rig.hears(rig.honest).run(0.02, (50, 50)).reason == "clear"
+    assert rig.hears(rig.honest).run(0.02, (50, 50)).reason == "waiting for sensor"
+    rig.until("clear", 0.2)
 
 
 def test_with_another_sensor_ahead_a_servo_may_look_round_while_driving():

@@ -48,8 +48,8 @@ def step(s: ptr32) -> object:
             s[sensor + SILENT_MS] += dt_ms
         if not turned_away:
             nearest_in_sight(s, sensor)
-        elif s[sensor + LOOKS_ALONE]:
-            s[VETO + (AHEAD if s[sensor + FACING_COSINE] >= 0 else BEHIND)] = R_WAITING_FOR_SENSOR
+        elif s[sensor + LOOKS_ALONE]:  # refuse its way, until it is back and makes sense again
+            s[sensor + STRAYS] = s[sensor + MOST_STRAYS] + ENOUGH
         survey(s, sensor)
         if not check_sensor(s, sensor, dt_ms):
             waiting = True

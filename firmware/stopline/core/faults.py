@@ -51,9 +51,9 @@ def check_wheels(s: ptr32, dt_ms: int) -> object:
         counts = s[LEFT_COUNTS + wheel]
         if counts and duty * counts < 0 and s[ENCODER_CHANNELS] == 2:
             s[DOUBT_MS + wheel] += dt_ms + 3 >> 2  # it may still be rolling, after a reversal
-        elif counts or -s[CREEP_DUTY] <= duty <= s[CREEP_DUTY]:
+        elif counts or not duty:
             s[DOUBT_MS + wheel] = 0
-        else:
+        elif not -s[CREEP_DUTY] <= duty <= s[CREEP_DUTY]:
             s[DOUBT_MS + wheel] += dt_ms
         if s[DOUBT_MS + wheel] > _STALL_MS and not s[LATCHED]:
             s[LATCHED] = R_STALL
