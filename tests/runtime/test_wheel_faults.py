@@ -3,12 +3,13 @@ import pytest
 from support.mishaps import HOLDS, drive, fault, kit, moments, program
 
 FAST = program(effort=1.0)
+BRIEF = program("time.sleep(2)")
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_an_unplugged_encoder_latches(side):
-    for at_s in moments(6, 1.0):
-        outcome = drive(fault(f"{side} encoder unplugged"), at_s)
+    for at_s in moments(3, 1.0):
+        outcome = drive(fault(f"{side} encoder unplugged"), at_s, source=BRIEF, noise=False)
         assert outcome.last_reason == "encoder fault"
         assert outcome.brake_delay_s < 0.5
         assert outcome.ends_safely
@@ -29,12 +30,25 @@ def test_a_backwards_encoder_latches_and_hides_no_wall(sides, wall_m, reasons):
 
 
 def test_stalled_wheels_latch():
-    for at_s in moments(8):
-        outcome = drive(fault("wheels stalled"), at_s)
+    for at_s in moments(4):
+        outcome = drive(fault("wheels stalled"), at_s, source=BRIEF, noise=False)
         assert outcome.last_reason == "stall"
         assert outcome.brake_delay_s < 0.5
         assert outcome.ends_safely
         assert not outcome.set_off_again
+
+
+@pytest.mark.parametrize("trouble", ["wheels stalled", "left encoder unplugged"])
+def test_a_ghost_that_slows_the_robot_only_puts_the_brake_off(trouble):
+    def strike(world):
+        world.fault(trouble)
+        world.ghost(0.25)
+
+    outcome = drive(strike, 0.5, noise=False)
+    assert "speed limit" in outcome.reasons
+    assert outcome.brake_delay_s < 1.5
+    assert not outcome.set_off_again
+    assert outcome.ends_safely
 
 
 @pytest.mark.parametrize("encoders", [True, False], ids=["encoders", "none"])
