@@ -76,6 +76,7 @@ function cross(parent, cx, cy, style = "") {
   draw(parent, "path", { d: `M${cx - 4} ${cy - 4}l8 8m0 -8l-8 8`, class: `alarm cross ${style}` });
 }
 
+const isFolded = (element) => element.closest("details:not([open])");
 const redraws = [];
 const redrawAll = () => redraws.forEach((redraw) => redraw());
 

@@ -103,7 +103,7 @@ function setUpTimeline(details) {
   let zoom = null; // the moment, what is said of it, and the button that led to it
 
   function update() {
-    if (!details.open || !details.checkVisibility()) return;
+    if (isFolded(details)) return;
     run ??= dataOf(details);
     const [first, last] = [run.time[0] ?? 0, run.time.at(-1) ?? 0];
     const shown = document.documentElement.classList.contains("on-paper") ? null : zoom;

@@ -17,7 +17,6 @@ function drawMarks(svg, marks, place) {
 
 function drawStrip(svg, marks, threshold) {
   const { width } = cleared(svg);
-  // The slider's thumb runs from 0.01 to 0.99, and stops half its width short of each end.
   const x = scale([0, 1], [8, width - 8]);
   if (threshold !== null) {
     draw(svg, "path", { d: `M${x(threshold)} 0H${width}V152H${x(threshold)}`, class: "zone" });
@@ -28,8 +27,9 @@ function drawStrip(svg, marks, threshold) {
   drawMarks(svg, marks, (m) => [x(m.score), (m.needed ? 26 : 102) + ((m.id * 0.618) % 1) * 42]);
   draw(svg, "text", { x: 2, y: 14, class: "strong" }, "Stop needed");
   draw(svg, "text", { x: 2, y: 91, class: "strong" }, "No stop needed");
-  draw(svg, "text", { x: 2, y: 167 }, "0: says go");
-  draw(svg, "text", { x: width - 2, y: 167, "text-anchor": "end" }, "says stop: 1");
+  draw(svg, "text", { x: 2, y: 167 }, "0");
+  draw(svg, "text", { x: width / 2, y: 167, "text-anchor": "middle" }, "Probability: it says stop in the shade");
+  draw(svg, "text", { x: width - 2, y: 167, "text-anchor": "end" }, "1");
 }
 
 function drawCurve(svg, scores, now) {
@@ -133,7 +133,7 @@ function setUpView(view) {
   }
 
   function drawCharts() {
-    if (!view.checkVisibility()) return;
+    if (isFolded(view)) return;
     const { at, part, threshold, scores } = chosen();
     const now = scores[at];
     const marks = data.marks
