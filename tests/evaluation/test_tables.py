@@ -288,6 +288,7 @@ def test_the_compiled_tracker_gives_what_the_plain_one_does(monkeypatch):
     columns = since_ms, status, range_mm, rng.normal(0, 300, 3000), rng.random(3000) < 0.1
     readings = tracking.Readings(*(column.astype(np.int32) for column in columns))
     parameters = fold(Profile(), Neuron(), Rule())
+    tracking._compiled.cache_clear()
     plain = tracking.track(parameters, readings)
     monkeypatch.setattr(tracking, "COMPILED_FROM_ROWS", 0)
     assert tracking._compiled()

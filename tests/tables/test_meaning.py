@@ -126,6 +126,11 @@ def test_stale_repeats_go_and_a_value_measured_again_stays(read):
     assert len(table) == 9
 
 
+def test_a_slow_sensor_may_measure_the_same_value_twice(read):
+    readings_cm = [190, 170, 155, 155, 130, 118, 90, 90, 71, 50]
+    assert len(read(csv("time_s,distance_cm", range(10), readings_cm))) == 10
+
+
 def test_a_slow_approach_in_whole_centimetres_is_not_stale(read):
     text = csv("time_ms,distance_cm", range(0, 1500, 50), np.repeat(range(30, 20, -1), 3))
     assert len(read(text)) == 30

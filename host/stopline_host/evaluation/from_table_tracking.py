@@ -44,7 +44,8 @@ def track(parameters: list[int], readings: Readings) -> tuple[Ints, Ints, Flags]
     """The gap in mm (-1 for none), the closing speed in mm/s, and whether the neuron says stop."""
     fresh = state.new_state(parameters)
     results = np.empty((3, readings.status.size), np.int32)
-    if readings.status.size >= COMPILED_FROM_ROWS and (compiled := _compiled()):
+    is_loaded = _compiled.cache_info().currsize > 0
+    if (is_loaded or readings.status.size >= COMPILED_FROM_ROWS) and (compiled := _compiled()):
         compiled(np.array(fresh, np.int64), *readings, *results)
     else:  # a list and memoryviews give plain ints, several times as fast as arrays do
         _feed(list(fresh), *(column.data for column in (*readings, *results)))

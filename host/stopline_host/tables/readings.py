@@ -86,6 +86,8 @@ def fresh(time_s: Floats, distance_m: Floats) -> NDArray[np.bool_]:
     # A slow sensor's logger repeats only some readings, as when it notes an event too.
     if period_s <= SLOWEST_SENSOR_S and np.quantile(np.diff(changes), 0.3) < 2:
         return everything
+    if np.quantile(np.diff(time_s), 0.3) > 0.6 * period_s:  # rows come no faster than readings
+        return everything
     steps_m = steps_m[steps_m > 0]
     # A slow approach also repeats values, but then moves by the sensor's smallest step.
     creeping = np.median(steps_m) < min(1.5 * steps_m.min(), 0.026)
