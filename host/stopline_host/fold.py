@@ -87,7 +87,7 @@ def _of_sensor(
     period_ms = _milli(sensor.period_s)
     # A dead sensor brakes within three periods or 50 ms, though a step may be 20 ms away.
     dead_ms = max(50, 3 * period_ms) - _milli(STEP_S)
-    stale_m = sensor.delay_s * profile.top_speed_mps + sensor.noise_m  # a reading may be this long
+    stale_m = 0.7 * sensor.delay_s * profile.top_speed_mps  # how much too long a reading may be
     aside_deg = min(abs(sensor.facing_deg), 180 - abs(sensor.facing_deg))
     return {
         "FACING_DEG": sensor.facing_deg,

@@ -92,12 +92,13 @@ def peer_aims(scores):
 def aims_of(ours, shares):
     groups = by_group(ours)
     yield from contact_aims(groups)
-    if shares:
-        kit = min(shares, key=shares.get)
-        found = f"{shares[kit]:.0%} at the least, on {kit}"
-        yield aim(
-            "The neuron's share of wall stops", "90% on every kit", found, shares[kit] >= 0.9
-        )
+    for which, refitted in ("every kit", False), ("kits with a light sensor fitted", True):
+        if kits := [kit for kit in shares if ("+" in kit) == refitted]:
+            kit = min(kits, key=shares.get)
+            found = f"{shares[kit]:.0%} at the least, on {kit}"
+            yield aim(
+                f"The neuron's share of wall stops: {which}", "90%", found, shares[kit] >= 0.9
+            )
     yield from calm_aims(groups, score(ours))
     yield from wander_aims(by_family(ours))
 

@@ -124,6 +124,16 @@ def test_following_at_a_steady_gap_with_a_quiet_sensor_is_no_stop(kind):
     assert rig.run(15, (40, 40)).stops == 0
 
 
+@pytest.mark.parametrize("kind", [{}, ENCODERS])
+def test_a_leader_that_sets_off_with_us_leaves_no_memory_behind(kind):
+    rig = Rig(1.105, **kind).hears(in_steps_of_10_mm).run(0.5)
+    rig.want = (60, 60)
+    for _ in range(300):
+        rig.obstacle_mps = max(rig.obstacle_mps, rig.speed_mps)
+        rig.step()
+    assert rig.stops == 0
+
+
 def test_a_request_too_weak_to_move_the_robot_does_not_keep_a_harder_one_from_trying():
     rig = Rig().hears(in_steps_of_10_mm)
     for wheel in rig.wheels:

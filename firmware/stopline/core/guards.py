@@ -36,9 +36,11 @@ def stopping_distance_mm(s: ptr32, sensor: int, own: int) -> int:
 
 
 @micropython.viper
-def too_fast_for_the_neuron(s: ptr32, sensor: int, gap_mm: int, own: int) -> bool:
-    # Above a calm speed, the stopping distance would brake before the neuron does. Slow down.
-    if own <= s[sensor + CALM_MM_S]:
+def too_fast_for_the_neuron(s: ptr32, sensor: int, gap_mm: int, own: int, slowed: int) -> bool:
+    # Above a calm speed, the stopping distance would brake before the neuron does. Slow down,
+    # and stay slow.
+    calm = s[sensor + CALM_MM_S]
+    if own <= (calm >> 1 if slowed else calm):
         return False
     return gap_mm - own * _EARLY_MS // 1000 <= int(stopping_distance_mm(s, sensor, own))
 

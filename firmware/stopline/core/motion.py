@@ -32,7 +32,8 @@ def move(s: ptr32, dt_ms: int) -> object:
     if left_mm_s * right_mm_s < 0:
         lead_um = lead_um * s[SLOWEST_SHARE] >> 8
         if -s[TOP_MM_S] < right_mm_s - left_mm_s < s[TOP_MM_S]:
-            lead_um = lead_um * s[SLOWEST_SHARE] >> 8  # most of a low duty goes to friction
+            # Most of a low duty goes to friction.
+            lead_um = lead_um * (5 * s[SLOWEST_SHARE] - 256 >> 2) >> 8
     elif not (s[ENCODER_CHANNELS] or s[DUTY + LEFT] or s[DUTY + RIGHT]):
         lead_um = 0
     turn = lead_um * 573 // (10 * s[TRACK_MM])  # 57.3 degrees to a radian

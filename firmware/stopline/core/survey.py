@@ -136,5 +136,6 @@ def end_survey(s: ptr32) -> object:
     s[SAYS_STOP] = int(s[FED_GAP_MM] <= int(neuron_line_mm(s, s[FED_CLOSING_MM_S])))
     sensor = FIRST_SENSOR + s[FED_SENSOR] * SENSOR_SIZE
     own = s[OWN_MM_S] * s[sensor + FACING_COSINE] >> 8
-    if too_fast_for_the_neuron(s, sensor, s[FED_GAP_MM], own):
+    slowed = int(s[SLOW_MS + s[FED_WAY]] > 0)
+    if too_fast_for_the_neuron(s, sensor, s[FED_GAP_MM], own, slowed):
         s[SLOW_MS + s[FED_WAY]] = SLOW_FOR_MS

@@ -110,6 +110,9 @@ def _source(s: ptr32, sensor: int, range_mm: int, same_mm: int) -> int:
                     speed = s[sensor + WALK_MM_S] if nearer_mm > 0 else s[TOP_MM_S]
                 allowed_mm += speed * s[sensor + PERIOD_MS] // 1000
             off_mm = nearer_mm if nearer_mm > 0 else -nearer_mm
+            # After repeated readings, which were no news, it may truly have kept its distance.
+            if not s[thing + MISSES] and -same_mm < s[thing + HEARD_AT_MM] - range_mm < same_mm:
+                allowed_mm = off_mm
             rank = off_mm if s[thing + SURE] else off_mm + FAR_MM
             if off_mm <= allowed_mm and off_mm < _MOST_SURPRISE_MM and rank < least:
                 best = thing
