@@ -156,3 +156,9 @@ def test_a_ghost_pair_that_we_only_reckon_to_be_near_makes_no_stop():
     rig = cruising()
     rig.read(520, 440)
     assert rig.run(1).stops == 0
+
+
+def test_ghosts_just_in_front_of_a_thing_never_become_a_second_thing():
+    rig = Rig(1.0).run(1)
+    rig.read(*[915, None] * 5)
+    assert rig.distance_mm == pytest.approx(1000, abs=3)
