@@ -119,3 +119,12 @@ def test_an_empty_log_fails_the_gate(stopline, tmp_path, others):
     (tmp_path / "1.stoplog").touch()
     done = stopline("evaluate", "1.stoplog", *others, "--min-recall", 0.5, status=1)
     assert "1.stoplog is empty" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("speed_mps", "unknown"), [(0.1, []), (0.6, ["too close"])])
+def test_a_thing_that_rolls_up_to_a_standing_robot_may_have_touched_it(scored, speed_mps, unknown):
+    robot = Corridor(0.4, sensor_noise_m=0.002).go(0, 0.5)
+    while robot.gap_m > 0.035:
+        robot.go(0, 0.02).gap_m -= speed_mps * 0.02
+    robot.gap_m = 0.03
+    assert causes(scored(robot.go(0, 1))) == unknown

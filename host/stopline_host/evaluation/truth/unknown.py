@@ -15,7 +15,6 @@ from stopline_host.evaluation.spans import bridged, spans
 from stopline_host.evaluation.trace import MOVING_MPS, Trace, carried, toward
 from stopline_host.evaluation.truth.ahead import Ahead
 from stopline_host.evaluation.truth.hindsight import slope
-from stopline_host.evaluation.truth.impacts import CONTACT_M
 from stopline_host.evaluation.truth.labels import Correction
 
 Cause = Literal["no echo", "lost echo", "steady echo", "too close", "too brief", "silent stop"]
@@ -148,12 +147,12 @@ def _no_nearer(trace: Trace, echoes: _Echoes, driven: Flags) -> Iterator[Span]:
 
 
 def _too_close(trace: Trace, ahead: Ahead, unvouched: Flags) -> Iterator[Span]:
-    """A thing that came into a lidar's blind zone at speed may have gone on to touch."""
+    """A thing that came into the blind zone at speed may have gone on to touch."""
     inside = (ahead.distance_m < ahead.sensor.blind_m + 0.01) & unvouched
     for first, after in spans(bridged(inside, trace.time_s, SHORTEST_S)):
         before = trace.between(trace.time_s[first] - _HALT_S, trace.time_s[first])
         came_mps = np.nanmax(ahead.closing_mps[before], initial=0)
-        if came_mps * _HALT_S > ahead.sensor.blind_m / 2 > CONTACT_M / 2:
+        if came_mps > max(_BRISK_MPS, ahead.sensor.blind_m / 2 / _HALT_S):
             yield first, after
 
 
