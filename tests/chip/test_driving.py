@@ -54,6 +54,18 @@ def test_a_drive_at_a_wall_is_one_stop_and_its_log_replays_exactly(sensor):
     assert last_mm / 1000 == pytest.approx(truth["gap_m"], abs=0.02)
 
 
+def test_four_motors_all_drive_and_all_brake_for_a_wall():
+    rig = Rig("four motors", gap_m=0.7)
+    rig.set_off()
+    rig.run(0.05)
+    # Each motor has one input pulsed and the other held high.
+    assert [rig.output(pin) == 1 for pin in rig.motor_pins] == [True, False] * 4
+    rig.run_until(lambda: rig.braked, within_s=3)
+    rig.run(0.4)
+    assert rig.braked
+    assert MARGIN_M < rig.world.state()["min_gap_m"] < 0.6
+
+
 def test_a_drive_across_the_wrap_of_every_tick_counter_stops_as_usual():
     rig = Rig(gap_m=1.0)
     wrap_s = 1.9

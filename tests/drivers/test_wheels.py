@@ -8,12 +8,14 @@ from support.simulated import BRAKED, DRIVE, in_process
 from support.workshop import robot
 
 TWO, THREE = {"left": [6, 7], "right": [8, 9]}, {"left": [6, 7, 16], "right": [8, 9, 17]}
+REAR = {"left_rear": [16, 17], "right_rear": [18, 19]}
 BRIDGES = {
     "DRV8833": {"bridge": "two-input", **TWO},
     "brakes low": {"bridge": "two-input", "brake_level": 0, "left_reversed": True, **TWO},
     "DRV8835": {"bridge": "phase-enable", "right_reversed": True, **TWO},
     "L298N": {"bridge": "three-pin", **THREE},
     "TB6612": {"bridge": "three-pin", "standby": 18, **THREE},
+    "four motors": {"bridge": "two-input", "right_rear_reversed": True, **TWO, **REAR},
 }
 each_bridge = pytest.mark.parametrize("bridge", BRIDGES.values(), ids=BRIDGES)
 COUNT_M = 0.001

@@ -46,6 +46,8 @@ ROBOTS = {
     | {"range": [_FRONT, _sonar("left", 90, 16, 17), _sonar("rear", 180, 18, 19)]},
     "radio": _KIT | {"link": {"tx": 0, "rx": 1}},
     "phase-enable": _KIT | {"motors": _KIT["motors"] | {"bridge": "phase-enable"}},
+    "four motors": _KIT
+    | {"motors": _KIT["motors"] | {"left_rear": [16, 17], "right_rear": [18, 19]}},
     "three-pin": kit_table("pico-l298n")
     | {
         "encoders": _KIT["encoders"]
@@ -81,7 +83,9 @@ class Rig(Chip):
         self.settings = settings(robot)
         wiring = self.settings["wiring"]
         self._range = wiring["ranges"][0]
-        self.motor_pins = wiring["motors"]["left"] + wiring["motors"]["right"]
+        self.motor_pins = [
+            p for pins in parse_robot(ROBOTS[robot]).motors.pins().values() for p in pins
+        ]
         self.motor_changes = []  # (time, the pins' outputs)
         self._ends_s = []
         self.watch(self.motor_pins, lambda pins: self.motor_changes.append((self.now_s, pins)))

@@ -21,6 +21,8 @@ from support.workshop import RANGES, SONARS, robot
 FULL = robot(bumper={"pin": 14})
 L298N = robot("pico-l298n")
 TOF = robot("pico-l298n", range=RANGES["vl53l1x, wired"])
+_REAR = {"left_rear": [16, 17], "right_rear": [18, 19]}
+FOUR = robot(motors=robot()["motors"] | _REAR)
 SWAPPED = {"motors.left": [8, 9], "motors.right": [6, 7]}
 
 # What the diagnosis must say, for a robot and how it is really wired.
@@ -32,6 +34,7 @@ MENDED_BY_A_SETTING = [
     ("trigger and echo swapped", FULL, {"range.trigger": 3, "range.echo": 2}),
     ("wrong brake state", FULL, {"motors.brake_level": 0}),
     ("bumper inverted", FULL, {"bumper.pressed_level": 1}),
+    ("right rear motor reversed", FOUR, {"motors.right_rear_reversed": True}),
     ("right motor reversed", L298N, {"motors.right_reversed": True}),
     ("wrong brake state", robot(encoders=None), {"motors.brake_level": 0}),
 ]
@@ -46,6 +49,7 @@ MENDED_BY_HAND = [
         robot("maker-pi-rp2040"),
         {"motors.left": [20, 21], "motors.right": [8, 10]},
     ),
+    ("left rear motor does not turn", FOUR, {"motors.left_rear": [20, 21]}),
     ("interrupt pin silent", TOF, {"range.interrupt": 20}),
     ("sda and scl swapped", TOF, {"range.sda": 5, "range.scl": 4}),
     ("left motor turns only one way", robot("maker-pi-rp2040"), {"motors.left": [8, 16]}),

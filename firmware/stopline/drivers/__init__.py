@@ -9,9 +9,14 @@ if TYPE_CHECKING:
     from .motors import Motors
 
 
+def motor_names(motors: "dict[str, Any]") -> "list[str]":
+    # The keys that hold a motor's pins. Left and right take turns.
+    return [name for name in ("left", "right", "left_rear", "right_rear") if motors.get(name)]
+
+
 def pwm_pins(motors: "dict[str, Any]") -> "list[int]":
     first = 1 if motors["bridge"] == "phase-enable" else 0
-    return list(motors["left"][first:2] + motors["right"][first:2])
+    return [gpio for name in motor_names(motors) for gpio in motors[name][first:2]]
 
 
 def brake_levels(wiring: "dict[str, Any]") -> "list[tuple[int, int]]":
@@ -19,7 +24,7 @@ def brake_levels(wiring: "dict[str, Any]") -> "list[tuple[int, int]]":
     motors = wiring["motors"]
     level = 0 if motors["bridge"] == "phase-enable" else motors["brake_level"]
     levels = [(gpio, level) for gpio in pwm_pins(motors)]
-    levels += [(gpio, 1) for gpio in motors["left"][2:] + motors["right"][2:]]
+    levels += [(gpio, 1) for name in motor_names(motors) for gpio in motors[name][2:]]
     if motors.get("standby") is not None:
         levels.append((motors["standby"], 1))
     output = wiring.get("brake_output")

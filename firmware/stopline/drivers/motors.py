@@ -6,6 +6,7 @@ from machine import PWM, Pin, mem32
 
 from ..emitters import const, micropython
 from ..rp2 import PLAIN_PIN, function_register
+from . import motor_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,8 +21,8 @@ class Motors:
         level = levels[0][1]
         self._wheels = []
         pulsed_gpios: list[int] = []
-        for side in "left", "right":
-            first, second = bridge[side][:2]
+        for name in motor_names(bridge):
+            first, second = bridge[name][:2]
             # A way to turn is a pin to hold at a level, and a pin for the PWM.
             if bridge["bridge"] == "phase-enable":
                 ways = [(first, 0, second), (first, 1, second)]
@@ -29,7 +30,7 @@ class Motors:
                 ways = [(second, level, first), (first, level, second)]
                 if level:
                     ways.reverse()
-            if bridge[side + "_reversed"]:
+            if bridge[name + "_reversed"]:
                 ways.reverse()
             # Those that drive forward come first, so that a stop does not wait for the others.
             pulsed_gpios = [ways[0][2]] + pulsed_gpios + [ways[1][2]]
@@ -69,7 +70,7 @@ class Motors:
                 # would be refused above GPIO 29 before MicroPython 1.27.
                 share = (percent if percent > 0 else 0 - percent) * _U16_PER_PERCENT_X8 >> 3
                 PWM(pulsed, duty_u16=share, invert=level)  # type: ignore[call-arg]
-            percent = right_percent
+            percent = left_percent + right_percent - percent  # the other side's
         if self._output:
             pin, released = self._output
             pin(released)

@@ -99,8 +99,9 @@ def spin(
         driven = _count(encoders, _SPIN_MS)
         motors.drive(0, 0)
         if opposite_stop:
-            for gpio in bridge["left"] + bridge["right"]:
-                Pin(gpio, Pin.OUT, value=1 - bridge["brake_level"])
+            for name in drivers.motor_names(bridge):
+                for gpio in bridge[name]:
+                    Pin(gpio, Pin.OUT, value=1 - bridge["brake_level"])
         return driven, _count(encoders, _RUN_ON_MS if left and right else _SPIN_MS)
     finally:
         motors.brake()

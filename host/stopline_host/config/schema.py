@@ -109,10 +109,11 @@ class RobotConfig(Table):
     def pins(self) -> list[tuple[str, int]]:
         """Every GPIO in use, with the key that names it."""
         named: list[tuple[str, object]] = [("button", self.button), ("led", self.led)]
-        for name, table in (("motors", self.motors), ("encoders", self.encoders)):
-            if table:
-                named += [(f"{name}.left", pin) for pin in table.left]
-                named += [(f"{name}.right", pin) for pin in table.right]
+        for name, pins in self.motors.pins().items():
+            named += [(f"motors.{name}", pin) for pin in pins]
+        if self.encoders:
+            named += [("encoders.left", pin) for pin in self.encoders.left]
+            named += [("encoders.right", pin) for pin in self.encoders.right]
         named.append(("motors.standby", self.motors.standby))
         for sensor in self.ranges:
             named += [(self.key_of(sensor, key), pin) for key, pin in sensor.pins().items()]
@@ -137,10 +138,11 @@ class RobotConfig(Table):
 
     def wiring(self) -> dict[str, Any]:
         """The pins, as the firmware reads them."""
-        wiring = self.model_dump(include={"motors", "bumper", "brake_output"})
+        wiring = self.model_dump(include={"bumper", "brake_output"})
         wheel = {"counts_per_turn", "wheel_diameter_mm"}
         usb = "usb" if self.usb_link else None
         return wiring | {
+            "motors": self.motors.wiring(),
             "ranges": [sensor.wiring() for sensor in self.ranges],
             "encoders": self.encoders and self.encoders.model_dump(exclude=wheel),
             "button": None if self.button == "none" else self.button,

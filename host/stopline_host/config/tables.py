@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from stopline.drivers import pwm_pins
+from stopline.drivers import motor_names, pwm_pins
 from stopline_host.config.chips import pwm_output, uart_between
 from stopline_host.config.parts import BRIDGES, ENCODERS
 
@@ -68,6 +68,12 @@ class Motors(Table):
         default=False, description="true if this wheel turns the wrong way"
     )
     right_reversed: bool = False
+    left_rear: list[Gpio] | None = Field(
+        default=None, description="with two motors a side; left and right are then the front ones"
+    )
+    right_rear: list[Gpio] | None = None
+    left_rear_reversed: bool | None = None
+    right_rear_reversed: bool | None = None
     brake_level: Level = Field(default=1, description="both inputs at this level brake the motor")
     pwm_hz: int = Field(default=20000, ge=50, le=100_000)
     standby: Gpio | None = Field(
@@ -77,12 +83,30 @@ class Motors(Table):
     @model_validator(mode="after")
     def _has_the_pins_of_its_bridge(self) -> Self:
         _count_pins(self.bridge, BRIDGES[self.bridge].pins, self.left, self.right)
+        if self.left_rear is not None or self.right_rear is not None:
+            rear = self.left_rear or [], self.right_rear or []
+            _count_pins(self.bridge, BRIDGES[self.bridge].pins, *rear, axle="_rear")
         outputs: dict[int, int] = {}
         for pin in pwm_pins(dict(self)):
             other = outputs.setdefault(pwm_output(pin), pin)
             if other != pin:
                 raise ValueError(f"GPIO {other} and {pin} share one PWM output; move one of them")
         return self
+
+    def pins(self) -> dict[str, list[int]]:
+        """Of each motor, by its key."""
+        return {name: getattr(self, name) for name in motor_names(dict(self))}
+
+    def in_words(self, key: str) -> str:
+        """Such as "left", or with four motors "left front"."""
+        return f"{key} front" if self.left_rear and "_" not in key else key.replace("_", " ")
+
+    def wiring(self) -> dict[str, Any]:
+        rear = {"left_rear", "right_rear", "left_rear_reversed", "right_rear_reversed"}
+        ways = {
+            f"{name}_reversed": bool(getattr(self, f"{name}_reversed")) for name in self.pins()
+        }
+        return self.model_dump(exclude=rear) | self.pins() | ways
 
 
 class Encoders(Table):
@@ -169,6 +193,8 @@ class Figures(Table):
     )
 
 
-def _count_pins(kind: str, names: tuple[str, ...], *sides: list[int]) -> None:
+def _count_pins(kind: str, names: tuple[str, ...], *sides: list[int], axle: str = "") -> None:
     if any(len(pins) != len(names) for pins in sides):
-        raise ValueError(f"{kind} takes [{', '.join(names)}]; list those for left and for right")
+        raise ValueError(
+            f"{kind} takes [{', '.join(names)}]; list those for left{axle} and for right{axle}"
+        )

@@ -31,10 +31,10 @@ def _wires(config: RobotConfig) -> Iterator[tuple[str, str, int]]:
     motors, encoders = config.motors, config.encoders
     printed = kit_labels(config)
     name = printed.get("name", "Bridge")
-    for side in ("left", "right"):
-        labels = printed.get(side, BRIDGES[motors.bridge].pins)
-        for label, pin in zip(labels, getattr(motors, side), strict=True):
-            yield f"{name}, {side} motor", label, pin
+    for key, pins in motors.pins().items():
+        labels = printed.get(key, BRIDGES[motors.bridge].pins)
+        for label, pin in zip(labels, pins, strict=True):
+            yield f"{name}, {motors.in_words(key)} motor", label, pin
     if motors.standby is not None:
         yield name, "STBY or nSLEEP", motors.standby
     for sensor in config.ranges:

@@ -29,13 +29,16 @@ def gpios(pins: list[int]) -> str:
     return "GPIO " + ", ".join(map(str, pins))
 
 
-def judge_motors(config: RobotConfig, turns: dict[str, Turn]) -> list[Finding]:
+def judge_motors(config: RobotConfig, turns: dict[str, Turn], axle: str = "") -> list[Finding]:
+    """One pair of motors. `axle` ends their keys: nothing, or "_rear"."""
     motors = config.motors
+    words = {side: motors.in_words(side + axle) for side in SIDES}
+    pins = {side: gpios(motors.pins()[side + axle]) for side in SIDES}
     findings = [
         Finding(
             "FAULT",
-            f"{side} motor does not turn. Check the motor battery, the motor's two wires, and "
-            f"{gpios(getattr(motors, side))} to the bridge.",
+            f"{words[side]} motor does not turn. Check the motor battery, the motor's two wires, "
+            f"and {pins[side]} to the bridge.",
         )
         for side, turn in turns.items()
         if turn.wheel == "neither"
@@ -43,19 +46,21 @@ def judge_motors(config: RobotConfig, turns: dict[str, Turn]) -> list[Finding]:
     wheels = [turn.wheel for turn in turns.values()]
     if "both" in wheels or (wheels[0] == wheels[1] and not findings):
         text = (
-            f"motor inputs mixed. The left motor's inputs go to {gpios(motors.left)}, and the "
-            f"right's to {gpios(motors.right)}; check each wire."
+            f"motor inputs mixed. The {words['left']} motor's inputs go to {pins['left']}, and "
+            f"the {words['right']}'s to {pins['right']}; check each wire."
         )
         findings.append(Finding("FAULT", text))
     if findings:
         return findings
+    which = words["left"].removeprefix("left")  # " front", " rear" or nothing
     owner = {turn.wheel: side for side, turn in turns.items()}
     if owner["left"] == "right":
-        findings.append(_swap("motors", motors, "motor sides swapped"))
+        findings.append(_swap("motors", motors, f"{which} motor sides swapped".strip(), axle))
     for wheel, side in owner.items():
         if turns[side].direction < 0:
-            findings.append(_reverse("motor", motors, wheel, side, "two"))
-    return findings or [Finding("ok", "motors: each wheel turns forward when asked")]
+            text = f"{words[wheel]} motor reversed. Exchange its two wires."
+            findings.append(_reverse("motors", motors, text, wheel + axle, side + axle))
+    return findings or [Finding("ok", f"motors: each{which} wheel turns forward when asked")]
 
 
 def judge_encoders(config: RobotConfig, turns: dict[str, Turn]) -> list[Finding]:
@@ -86,22 +91,25 @@ def judge_encoders(config: RobotConfig, turns: dict[str, Turn]) -> list[Finding]
         findings.append(_swap("encoders", encoders, "encoder sides swapped"))
     for wheel, (side, counts) in counted.items():
         if counts < 0 and encoders.kind == "quadrature":
-            findings.append(_reverse("encoder", encoders, wheel, side, "A and B"))
+            text = f"{wheel} encoder reversed. Exchange its A and B wires."
+            findings.append(_reverse("encoders", encoders, text, wheel, side))
     return findings or [Finding("ok", "encoders: each counts its own wheel")]
 
 
-def _reverse(name: str, part: Any, wheel: str, side: str, wires: str) -> Finding:
+def _reverse(table: str, part: Any, text: str, wheel: str, side: str) -> Finding:
     """`side` is where robot.toml has that wheel's pins now."""
-    changes = {f"{name}s.{wheel}_reversed": not getattr(part, f"{side}_reversed")}
-    return Finding("FAULT", f"{wheel} {name} reversed. Exchange its {wires} wires.", changes)
+    changes = {f"{table}.{wheel}_reversed": not getattr(part, f"{side}_reversed")}
+    return Finding("FAULT", text, changes)
 
 
-def _swap(table: str, part: Any, name: str) -> Finding:
+def _swap(table: str, part: Any, name: str, axle: str = "") -> Finding:
     changes = {}
-    for side, other in (SIDES, SIDES[::-1]):
-        changes[f"{table}.{side}"] = getattr(part, other)
-        if part.left_reversed != part.right_reversed:
-            changes[f"{table}.{side}_reversed"] = getattr(part, f"{other}_reversed")
+    keys = [side + axle for side in SIDES]
+    backward = {key: bool(getattr(part, f"{key}_reversed")) for key in keys}
+    for key, other in (keys, keys[::-1]):
+        changes[f"{table}.{key}"] = getattr(part, other)
+        if backward[key] != backward[other]:
+            changes[f"{table}.{key}_reversed"] = backward[other]
     return Finding("FAULT", f"{name}. Exchange the left and right connectors.", changes)
 
 

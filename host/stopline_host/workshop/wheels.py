@@ -20,6 +20,14 @@ def _only(side: str, direction: int) -> tuple[int, int]:
     return (direction, 0) if side == "left" else (0, direction)
 
 
+def _counts(turns: dict[str, Turn]) -> int:
+    return sum(abs(counts) for turn in turns.values() for counts in turn.counts)
+
+
+def _are_counted(turns: dict[str, Turn]) -> bool:
+    return all(any(map(turned, turn.counts)) for turn in turns.values())
+
+
 class Wheels:
     def __init__(self, probe: Probe, config: RobotConfig, person: Person) -> None:
         self.probe = probe
@@ -31,32 +39,52 @@ class Wheels:
         if fault := self._rest():
             yield fault
             return
+        motors = self.config.motors
         # Always asked: encoders cannot tell a reversed motor from a reversed encoder.
-        turns = {side: self._watch(side, 1) for side in SIDES}
-        motors = diagnosis.judge_motors(self.config, turns)
-        encoders = diagnosis.judge_encoders(self.config, turns)
-        yield from motors + encoders
-        if {turn.wheel for turn in turns.values()} != set(SIDES):
+        axles = {
+            axle: {side: self._watch(side, 1, axle) for side in SIDES}
+            for axle in (("", "_rear") if motors.left_rear else ("",))
+        }
+        for axle, turns in axles.items():
+            yield from diagnosis.judge_motors(self.config, turns, axle)
+        # Of two motors on a side, only one has the encoder.
+        yield from diagnosis.judge_encoders(self.config, max(axles.values(), key=_counts))
+        if any({turn.wheel for turn in turns.values()} != set(SIDES) for turns in axles.values()):
             return
-        counted = bool(encoders) and all(any(map(turned, turn.counts)) for turn in turns.values())
         # Going backward uses each motor's other input.
-        dead = [side for side in SIDES if not self._reverses(side, turns[side], counted)]
-        for side in dead:
+        dead = [
+            (turns[side].wheel + axle, side + axle)
+            for axle, turns in axles.items()
+            for side in SIDES
+            if not self._reverses(side, axle, turns[side], _are_counted(turns))
+        ]
+        for wheel, key in dead:
             yield Finding(
                 "FAULT",
-                f"{turns[side].wheel} motor turns only one way. Check each wire from "
-                f"{gpios(getattr(self.config.motors, side))} to the bridge.",
+                f"{motors.in_words(wheel)} motor turns only one way. Check each wire from "
+                f"{gpios(motors.pins()[key])} to the bridge.",
             )
-        if not BRIDGES[self.config.motors.bridge].can_coast:
+        ways = [[(t.wheel, t.direction) for t in turns.values()] for turns in axles.values()]
+        if not BRIDGES[motors.bridge].can_coast:
             yield Finding("ok", "brake: this bridge has no coasting state to mistake")
-        elif not dead:
-            spin = turns["left"].direction, -turns["right"].direction
+        elif not dead and ways[0] == ways[-1]:
+            spin = axles[""]["left"].direction, -axles[""]["right"].direction
+            counted = any(map(_are_counted, axles.values()))
             yield diagnosis.judge_brake(self.config, self._sharper_stop(spin, counted))
 
-    def _spin(self, left: int, right: int, opposite_stop: bool = False) -> Any:
+    def _wiring_of(self, axle: str) -> dict[str, Any]:
+        """With that pair of motors alone. Any other pair stays braked."""
+        motors = self.wiring["motors"]
+        pair = {s + end: motors[s + axle + end] for s in SIDES for end in ("", "_reversed")}
+        return self.wiring | {"motors": motors | pair | {"left_rear": None, "right_rear": None}}
+
+    def _spin(
+        self, left: int, right: int, opposite_stop: bool = False, axle: str | None = None
+    ) -> Any:
         """The counts while driven and afterwards, and how far the person saw each wheel turn."""
+        wiring = self.wiring if axle is None else self._wiring_of(axle)
         before = self.person.wheels_m()
-        driven, run_on = self.probe("spin", self.wiring, left, right, opposite_stop)
+        driven, run_on = self.probe("spin", wiring, left, right, opposite_stop)
         seen = [now - then for now, then in zip(self.person.wheels_m(), before, strict=True)]
         return driven, run_on, seen
 
@@ -64,23 +92,24 @@ class Wheels:
         # An input that has come loose reads low, and beside a high one that is full drive.
         seen_m = max(map(abs, self._spin(0, 0)[2]))
         answer = self.person.choose(
-            "Are both wheels still?", ["yes", "no"], "no" if seen_m > _VISIBLE_M else "yes"
+            "Are the wheels still?", ["yes", "no"], "no" if seen_m > _VISIBLE_M else "yes"
         )
         if answer == "yes":
             return None
         motors = self.config.motors
+        inputs = [pin for pins in motors.pins().values() for pin in pins]
         return Finding(
             "FAULT",
             "a wheel turns in the brake state. Switch the motor battery off. Check each wire from "
-            f"{gpios(motors.left + motors.right)} to the bridge, and that it is {motors.bridge}.",
+            f"{gpios(inputs)} to the bridge, and that it is {motors.bridge}.",
         )
 
-    def _watch(self, side: str, direction: int) -> Turn:
+    def _watch(self, side: str, direction: int, axle: str) -> Turn:
         answers = [f"{wheel} {way}" for wheel in SIDES for way in ("forward", "backward")]
         answer = _AGAIN
         while answer == _AGAIN:
             self.person.do("Watch the wheels.")
-            counts, _, seen = self._spin(*_only(side, direction))
+            counts, _, seen = self._spin(*_only(side, direction), axle=axle)
             moved = [
                 f"{wheel} {'forward' if metres > 0 else 'backward'}"
                 for wheel, metres in zip(SIDES, seen, strict=True)
@@ -93,11 +122,11 @@ class Wheels:
             )
         return Turn(answer.split()[0], -1 if answer.endswith("backward") else 1, counts)
 
-    def _reverses(self, side: str, forward: Turn, counted: bool) -> bool:
+    def _reverses(self, side: str, axle: str, forward: Turn, counted: bool) -> bool:
         if not counted:
-            back = self._watch(side, -1)
+            back = self._watch(side, -1, axle)
             return (back.wheel, back.direction) == (forward.wheel, -forward.direction)
-        counts = self._spin(*_only(side, -1))[0]
+        counts = self._spin(*_only(side, -1), axle=axle)[0]
         then, now = max(zip(forward.counts, counts, strict=True), key=lambda pair: abs(pair[0]))
         return turned(now) and (then * now < 0 or self.wiring["encoders"]["kind"] == "single")
 

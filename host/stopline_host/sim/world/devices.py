@@ -16,19 +16,29 @@ class Bridge:
 
     def __init__(self, world: Surroundings, motors: dict[str, Any]) -> None:
         self._world, self._motors = world, motors
-        for gpio in motors["left"] + motors["right"] + [motors.get("standby")]:
+        self._axles = ("", "_rear") if motors.get("left_rear") else ("",)
+        inputs = [gpio for side in SIDES for axle in self._axles for gpio in motors[side + axle]]
+        for gpio in inputs + [motors.get("standby")]:  # noqa: RUF005
             world.wires.watchers[gpio] = self.update
         self.update()
 
     def update(self) -> None:
-        self._world.set_efforts([self._effort(side) for side in SIDES])
+        self._world.set_efforts([self._side_effort(side) for side in SIDES])
 
-    def _effort(self, side: str) -> tuple[float, float]:
+    def _side_effort(self, side: str) -> tuple[float, float]:
+        """The floor joins the wheels of one side, so two motors count half each."""
+        drive = brake = 0.0
+        for axle in self._axles:
+            effort = self._effort(side + axle)
+            drive, brake = drive + effort[0], brake + effort[1]
+        return drive / len(self._axles), brake / len(self._axles)
+
+    def _effort(self, motor: str) -> tuple[float, float]:
         motors, share = self._motors, self._world.wires.share
         standby = motors.get("standby")
         if standby is not None and not share(standby):
             return 0.0, 0.0
-        first, second = share(motors[side][0]), share(motors[side][1])
+        first, second = share(motors[motor][0]), share(motors[motor][1])
         # Pulses start together, so both inputs are high for the shorter of the two.
         drive, both_high, both_low = first - second, min(first, second), 1 - max(first, second)
         if motors["bridge"] == "two-input":
@@ -36,13 +46,13 @@ class Bridge:
         elif motors["bridge"] == "phase-enable":
             drive, brake = second * (1 - 2 * first), 1 - second
         else:
-            enable = share(motors[side][2])
+            enable = share(motors[motor][2])
             if standby is None:  # an L298N lets go while it is not enabled
                 brake = (both_high + both_low) * enable
             else:  # a TB6612 brakes then
                 brake = both_high + abs(drive) * (1 - enable)
             drive *= enable
-        return -drive if motors.get(side + "_reversed") else drive, brake
+        return -drive if motors.get(motor + "_reversed") else drive, brake
 
 
 class Encoder:
