@@ -111,6 +111,11 @@ class Robot:
         return {name: state.distance_mm(session.state, n) for n, name in enumerate(session.names)}
 
     @property
+    def switches(self) -> "dict[str, bool]":
+        switches = self._inside().switches
+        return switches.pressed() if switches else {}
+
+    @property
     def speed_mm_s(self) -> int:
         return self._session.state[state.SPEED_MM_S] if self._session.is_open else 0
 

@@ -49,7 +49,9 @@ def test_a_format_1_file_keeps_its_meaning():
             "kind": "quadrature", "left": [18, 19], "right": [20, 21],
             "left_reversed": False, "right_reversed": True,
         },
-        "bumper": {"pin": 14, "pressed_level": 1},
+        "switches": [
+            {"name": "bumper", "kind": "bumper", "pin": 14, "facing_deg": 0, "pressed_level": 1}
+        ],
         "brake_output": {"pin": 15, "active_level": 0},
         "link": {"uart": 1, "tx": 4, "rx": 5, "baud": 57600},
         "button": 22,

@@ -4,6 +4,7 @@ from itertools import permutations
 
 import pytest
 
+from stopline import codes
 from support.simulated import BRAKED, DRIVE, in_process
 from support.workshop import robot
 
@@ -135,13 +136,13 @@ def test_one_channel_counts_slots_without_a_sign(tmp_path):
 @pytest.mark.parametrize("level", [0, 1])
 def test_the_bumper_interrupts_on_the_press_only(tmp_path, level):
     board, drivers, wiring = parts(tmp_path, bumper={"pin": 14, "pressed_level": level})
-    bumper, presses = drivers.open_bumper(wiring["bumper"]), []
+    bumper, presses = drivers.open_switches(wiring["switches"]), []
     bumper.start(presses.append)
     board.world.press_bumper(0.1)
     board.sleep(0.001)
-    assert (bumper.pressed(), len(presses)) == (True, 1)
+    assert (bumper.pressed(), presses) == ({"bumper": True}, [codes.BUMPER])
     board.sleep(0.2)
-    assert (bumper.pressed(), len(presses)) == (False, 1)
+    assert (bumper.pressed(), presses) == ({"bumper": False}, [codes.BUMPER])
 
 
 @pytest.mark.parametrize("kit", ["xrp", "xrp-beta"])

@@ -23,6 +23,7 @@ L298N = robot("pico-l298n")
 TOF = robot("pico-l298n", range=RANGES["vl53l1x, wired"])
 _REAR = {"left_rear": [16, 17], "right_rear": [18, 19]}
 FOUR = robot(motors=robot()["motors"] | _REAR)
+EDGE = robot(switch={"name": "nose", "kind": "edge", "pin": 14})
 SWAPPED = {"motors.left": [8, 9], "motors.right": [6, 7]}
 
 # What the diagnosis must say, for a robot and how it is really wired.
@@ -35,6 +36,7 @@ MENDED_BY_A_SETTING = [
     ("wrong brake state", FULL, {"motors.brake_level": 0}),
     ("bumper inverted", FULL, {"bumper.pressed_level": 1}),
     ("right rear motor reversed", FOUR, {"motors.right_rear_reversed": True}),
+    ('edge sensor "nose" inverted', EDGE, {"switch.pressed_level": 0}),
     ("right motor reversed", L298N, {"motors.right_reversed": True}),
     ("wrong brake state", robot(encoders=None), {"motors.brake_level": 0}),
 ]
@@ -60,7 +62,8 @@ def really_wired(config, changes):
     wiring = config.wiring()
     for dotted, value in changes.items():
         table, key = dotted.split(".")
-        (wiring["ranges"][0] if table == "range" else wiring[table])[key] = value
+        first_of = {"range": "ranges", "bumper": "switches", "switch": "switches"}.get(table)
+        (wiring[first_of][0] if first_of else wiring[table])[key] = value
     return wiring
 
 

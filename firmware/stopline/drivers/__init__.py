@@ -4,9 +4,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .bumper import Bumper
     from .encoders import Encoder
     from .motors import Motors
+    from .switches import Switches
 
 
 def motor_names(motors: "dict[str, Any]") -> "list[str]":
@@ -51,12 +51,12 @@ def open_encoders(encoders: "dict[str, Any] | None") -> "tuple[Encoder, Encoder]
     )
 
 
-def open_bumper(bumper: "dict[str, int] | None") -> "Bumper | None":
-    if not bumper:
+def open_switches(switches: "list[dict[str, Any]]") -> "Switches | None":
+    if not switches:
         return None
-    from .bumper import Bumper
+    from .switches import Switches
 
-    return Bumper(bumper["pin"], bumper["pressed_level"])
+    return Switches(switches)
 
 
 def open_ranges(ranges: "list[dict[str, Any]]", own: "dict[str, Any]") -> "list[Any]":

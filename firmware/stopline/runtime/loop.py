@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 _STEP_MS = const(19)  # between readings: every second tick, jitter allowed for
 _TICK_LATE_MS = const(25)  # a longer gap between ticks means that interrupts were held off
-_BUMPER_BOUNCE_MS = const(50)
+_BOUNCE_MS = const(50)
+_BUMPERS = const(codes.BUMPER | codes.BUMPER_BEHIND)
 _ROLLING_MS = const(200)
 _WATCHDOG_MOVING_MS = const(100)
 _WATCHDOG_STILL_MS = const(8000)  # room for flash writes; the RP2040's limit is 8388
@@ -35,7 +36,7 @@ FOR_EVER = const(-1)
 _REQUEST = const(0)  # the program's duties
 _WANT = const(1)  # the duties for the next step: the program's, or a driving host's
 _PULSES = const(2)  # events for the next step
-_BUMPER = const(3)  # the levels: each is its event's bit, or 0
+_SWITCHES = const(3)  # the levels: each holds its events' bits, or 0
 _PAUSED = const(4)  # PAUSED while the log is saved; LATE for any other erase
 _LATE = const(5)
 _STEPPED = const(6)  # _WANT | the levels << 16, as the last step saw them
@@ -45,7 +46,7 @@ _STEP_AT = const(9)
 _TICK_AT = const(10)
 _DRIVEN_AT = const(11)
 _COUNTED_AT = const(12)
-_BUMPED_AT = const(13)
+_SIFTED_AT = const(13)  # when switches that were no longer pressed were last let go
 _SERVED_AT = const(14)
 _QUEUED = const(15)  # the callback is in the scheduler's queue, or running
 _HUNG = const(16)
@@ -55,8 +56,9 @@ _WORST_STOP_MS = const(19)
 _DRIVEN = const(20)  # the last step drove a motor
 _TIME_LEFT_MS = const(21)  # of the program's request, or FOR_EVER
 _SAVED_AT = const(22)
-_FRONT = const(23)  # that sensor's number
-RANGE_MM = const(24)  # its last reading; 0: nothing in range
+_LATELY_PRESSED = const(23)  # since _SIFTED_AT
+_FRONT = const(24)  # that sensor's number
+RANGE_MM = const(25)  # its last reading; 0: nothing in range
 
 
 _caught: "BaseException | None" = None
@@ -71,7 +73,7 @@ class Loop:
         front: int,
         motors: "Any",
         encoders: "Any",
-        bumper: "Any",
+        switches: "Any",
         patience_ms: int,
         worst_stop_ms: int,
     ) -> None:
@@ -87,16 +89,16 @@ class Loop:
         self._brake = brake = motors.brake
 
         # A look-up by name takes 2 to 15 us, so each handler unpacks one tuple instead.
-        # int() stands in for a part that is absent: it counts nothing, and reads low.
+        # int() stands in for a part that is absent: it counts nothing, and feels nothing.
         count, left, right = int, 0, 0
         if encoders:
             count, left, right = encoders[0].count, encoders[0].parts, encoders[1].parts
-        pin, pressed = (bumper.pin, bumper.pressed_level) if bumper else (int, 1)
-        heed = self.heed_bumper
-        self._for_bumper = v, pin, pressed, brake
+        pressed = switches.events if switches else int
+        heed = self.heed_switches
+        self._for_switches = v, pressed, brake
         self._for_tick: Any = v, link and link.tick, heed, self.step, self._serve, sensors
         self._for_step: Any = (
-            v, disable_irq, ticks_ms, count, left, right, pin, pressed, heed, decide.step,
+            v, disable_irq, ticks_ms, count, left, right, pressed, heed, decide.step,
             log.state, motors.drive, brake, log.record, WDT(timeout=_WATCHDOG_STILL_MS).feed,
         )  # fmt: skip
 
@@ -118,7 +120,7 @@ class Loop:
         if not parts:
             return  # closed
         (
-            words, hold_off, clock, count, left_wheel, right_wheel, bumper, pressed, heed_bumper,
+            words, hold_off, clock, count, left_wheel, right_wheel, pressed, heed_switches,
             step_core, core_state, drive, brake, record, feed,
         ) = parts  # fmt: skip
         v = ptr32(words)
@@ -136,9 +138,9 @@ class Loop:
                 v[RANGE_MM] = 1 if status == codes.NEAR else range_mm
             left = int(count(left_wheel))
             right = int(count(right_wheel))
-            if int(bumper()) == int(pressed):
-                heed_bumper(1)
-            levels = v[_BUMPER] | v[_PAUSED] | v[_LATE]
+            if pressed():
+                heed_switches(0)
+            levels = v[_SWITCHES] | v[_PAUSED] | v[_LATE]
             s = ptr32(core_state)
             s[state.NOW_MS] = now
             s[state.SENSOR] = sensor
@@ -160,9 +162,9 @@ class Loop:
                 if not v[MOVING]:
                     v[MOVING] = 1
                     WDT(timeout=_WATCHDOG_MOVING_MS)
-                if not heed_bumper(0):
+                if not heed_switches(0):
                     drive(s[state.LEFT_DUTY], s[state.RIGHT_DUTY])
-                    heed_bumper(0)
+                    heed_switches(0)
             elif v[_DRIVEN]:
                 brake()
                 v[_DRIVEN_AT] = now
@@ -177,7 +179,7 @@ class Loop:
             v[_PULSES] = 0
             v[_STEP_AT] = now
             record()
-            heed_bumper(0)
+            heed_switches(0)
             if not v[_HUNG]:
                 feed()
         except BaseException as _caught:
@@ -216,17 +218,19 @@ class Loop:
             self._brake()  # ahead of the step that will latch
 
     @micropython.viper
-    def heed_bumper(self, edge: object) -> int:
-        # The pin's handler. That has to wait for a step, so a step also calls this as it goes.
-        # Brakes ahead of the step that will latch, and returns 1 until that step has come.
-        words, pin, pressed, brake = self._for_bumper
+    def heed_switches(self, edge: int) -> int:
+        # A bumper's interrupt gives its event as `edge`. That has to wait for a step, so a step
+        # also calls this as it goes. Brakes ahead of the step that will latch, and returns the
+        # bumpers that such a step has yet to see.
+        words, pressed, brake = self._for_switches
         v = ptr32(words)
-        if edge or pin() == pressed:
-            if not v[_BUMPER]:
+        events = edge if edge else int(pressed())
+        if events:
+            if events & _BUMPERS & ~v[_SWITCHES]:
                 brake()
-            v[_BUMPER] = codes.BUMPER
-            v[_BUMPED_AT] = v[_TICK_AT]
-        return v[_BUMPER] & ~(v[_STEPPED] >> 16)
+            v[_SWITCHES] |= events
+            v[_LATELY_PRESSED] |= events
+        return v[_SWITCHES] & _BUMPERS & ~(v[_STEPPED] >> 16)
 
     def while_still(self, write: "Callable[[], None]") -> bool:
         # If the robot is still, refuses motion for as long as `write` takes.
@@ -293,7 +297,7 @@ class Loop:
 
 @micropython.viper
 def _tick(parts: "Any") -> object:
-    words, hear_link, heed_bumper, step, serve, sensors = parts
+    words, hear_link, heed_switches, step, serve, sensors = parts
     v = ptr32(words)
     now = int(ticks_ms())
     passed_ms = (now - v[_TICK_AT]) & TICKS_MASK
@@ -324,11 +328,14 @@ def _tick(parts: "Any") -> object:
         v[HOST] |= 1
         want = word >> 10 & 0xFFFF if v[HOST] & 2 else codes.BRAKE
     v[_WANT] = want
-    heed_bumper(0)
-    if (now - v[_BUMPED_AT]) & TICKS_MASK >= _BUMPER_BOUNCE_MS:
-        v[_BUMPER] &= ~(v[_STEPPED] >> 16)  # but only once a step has seen it
+    heed_switches(0)
+    if (now - v[_SIFTED_AT]) & TICKS_MASK >= _BOUNCE_MS:
+        # A switch is let go once it has been open for a whole spell, and a step has seen it.
+        v[_SWITCHES] &= v[_LATELY_PRESSED] | ~(v[_STEPPED] >> 16)
+        v[_LATELY_PRESSED] = 0
+        v[_SIFTED_AT] = now
 
-    changes = v[_STEPPED] ^ (want | (v[_BUMPER] | v[_PAUSED] | v[_LATE]) << 16)
+    changes = v[_STEPPED] ^ (want | (v[_SWITCHES] | v[_PAUSED] | v[_LATE]) << 16)
     v[_PULSES] |= word & EVENTS
     if changes | v[_PULSES] or (now - v[_STEP_AT]) & TICKS_MASK >= _STEP_MS:
         step(0, 0, 0)

@@ -88,7 +88,7 @@ class Session:
             pulses = codes.LATE  # the time since then is not a sensor's silence
         self.sensors = sensors = drivers.open_ranges(ranges, own)
         encoders = self.open_encoders(wiring)
-        bumper = drivers.open_bumper(wiring["bumper"])
+        self.switches = switches = drivers.open_switches(wiring["switches"])
         if wiring["link"]:
             from .link import Link
         log = Log(state, text, hexlify(unique_id()).decode(), ticks_ms(), config["log_buffer_kib"])
@@ -101,7 +101,7 @@ class Session:
                 # Read in the callback: a busy program must not be taken for a dead sensor.
                 patience_ms = max(25, min(int(profile["period_s"] * 1000), patience_ms))
         stop_ms = config["worst_stop_ms"]
-        loop = Loop(log, link, sensors, front, motors, encoders, bumper, patience_ms, stop_ms)
+        loop = Loop(log, link, sensors, front, motors, encoders, switches, patience_ms, stop_ms)
         self.loop = loop
         self.chores: Any = Chores(loop, log, link, self._panel, sensors, self.while_still)
         self.chores.listening = self.always_listens
@@ -115,9 +115,9 @@ class Session:
             loop.signal(pulses)
             for number, sensor in enumerate(sensors):
                 sensor.start(loop.deliver_for(number))
-            if bumper:
-                self._parts.append(bumper)
-                bumper.start(loop.heed_bumper)
+            if switches:
+                self._parts.append(switches)
+                switches.start(loop.heed_switches)
             self._parts.insert(0, Tick(loop.tick))
             if _in_task():
                 from .tasks import prompt

@@ -118,7 +118,7 @@ def _count(encoders: "Any", duration_ms: int) -> "list[int]":
     return totals
 
 
-def bumper_pressed(wires: "dict[str, int]") -> bool:
-    bumper: Any = drivers.open_bumper(wires)
+def is_pressed(wires: "dict[str, Any]") -> bool:
+    switches: Any = drivers.open_switches([wires])
     sleep_ms(10)  # for the pull-up to charge the wire
-    return bumper.pressed()
+    return bool(switches.events())

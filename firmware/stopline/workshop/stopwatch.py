@@ -60,7 +60,7 @@ def time_steps() -> "dict[str, Any]":
     # Each step's time with its record, and each gap between ticks.
     sensor = _TimedSensor()
     settings, text = load()
-    settings["wiring"]["bumper"] = None  # it may still be held, and a bump is saved at once
+    settings["wiring"]["switches"] = []  # one may still be held, and a bump is saved at once
     ranges = settings["wiring"]["ranges"]
     own = {wires["name"]: _TimedSensor() for wires in ranges if wires["sensor"] == "custom"}
     own[min(ranges, key=lambda wires: abs(wires["facing_deg"]))["name"]] = sensor

@@ -108,7 +108,9 @@ def check_board(board: Board, config: RobotConfig) -> None:
             raise StoplineError(str(error)) from None
     if board.version < flash.VERSION:
         raise TooOldError(board)
-    interrupting = ["bumper.pin"]
+    interrupting = [
+        f"{key}.pin" for key, each in config.switches().items() if each.kind == "bumper"
+    ]
     for sensor in config.ranges:
         interrupting += [config.key_of(sensor, key) for key in sensor.part.interrupting]
     for key, pin in config.pins():

@@ -16,7 +16,7 @@ class AtTheTerminal:
     def lift(self, instruction: str, gap_m: float, facing_deg: int) -> None:
         self.do(instruction)
 
-    def hold_bumper(self, instruction: str) -> None:
+    def work_switch(self, instruction: str, name: str) -> None:
         self.do(instruction)
 
     def agrees(self, question: str) -> bool:
@@ -58,9 +58,9 @@ class AtTheSimulator(AtTheTerminal):
         place = world.state()
         world.place(place["x_m"], place["y_m"], -facing_deg)
 
-    def hold_bumper(self, instruction: str) -> None:
+    def work_switch(self, instruction: str, name: str) -> None:
         self.do(instruction)
-        self.sim.world.press_bumper(3)
+        self.sim.world.work_switch(name, 3)
 
     def wheels_m(self) -> list[float]:
         return list(self.sim.world.state()["wheel_m"])

@@ -93,7 +93,7 @@ def _changed(text: str, changes: Mapping[str, Any]) -> str:
         for name in tables:
             if isinstance(table, list):
                 table = next(sensor for sensor in table if sensor.get("name", "front") == name)
-            else:
+            elif table is document or table.get("name") != name:  # a lone table may be named too
                 table = table.setdefault(name, {})
         if isinstance(table, list):
             (table,) = table
@@ -160,7 +160,8 @@ def _lines(table: Table | type[Table], name: str) -> Iterator[str]:
         elif isinstance(value, dict):
             yield from ("", tomlkit.dumps({key: value}).strip()) if value else ()
         elif inner and isinstance(value, list):
-            heading = f"[{field.alias}]" if len(value) > 1 else str(field.alias)
+            title = field.alias or key
+            heading = f"[{title}]" if len(value) > 1 else title
             for each in value:
                 yield from ("", *_lines(each, heading))
         elif inner:

@@ -25,8 +25,11 @@ def keys_of(table: type[Table], prefix: str = "") -> Iterator[str]:
 def explain_syntax(error: tomllib.TOMLDecodeError, text: str) -> str:
     number = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(number[1]) - 1 if number else -1]
-    if re.match(r"\s*\[+\s*range\s*\]", line):
-        return f"{error}; with several sensors, write [[range]] above every one, the first too"
+    if table := re.match(r"\s*\[+\s*(range|switch)\s*\]", line):
+        parts = "sensors" if table[1] == "range" else "switches"
+        return (
+            f"{error}; with several {parts}, write [[{table[1]}]] above every one, the first too"
+        )
     if pasted := re.search("[\u00a0\u2018\u2019\u201c\u201d\u2212]", line.partition("#")[0]):
         character = unicodedata.name(pasted[0]).lower()
         return f"{error}: that line has a {character}, as pasted text may; type it afresh"
@@ -66,6 +69,8 @@ def _which_sensor(place: tuple[int | str, ...], written: Mapping[str, Any]) -> s
     match place, written.get("range"):
         case ("range", int(number), *_), [_, _, *_] as sensors:
             return f" (sensor {number + 1} of {len(sensors)})"
+        case ("switch", int(number), *_), _:
+            return f" (switch {number + 1})"
     return ""
 
 

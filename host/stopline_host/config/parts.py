@@ -41,6 +41,16 @@ class Encoder:
     suggested: dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Switch:
+    title: str
+    pin: str  # what that is called on the part
+    pressed_level: int  # of the usual sort, when there is something to stop for
+    trial: str  # what `check` asks a person to do to the {switch}
+    trial_presses: bool = True
+    notes: tuple[str, ...] = ()
+
+
 def _light(narrow_deg: float, wide_deg: float, **figures: Any) -> SensorProfile:
     return SensorProfile(narrow_deg=narrow_deg, wide_deg=wide_deg, is_sonar=False, **figures)
 
@@ -110,6 +120,22 @@ BRIDGES = {
 ENCODERS = {
     "quadrature": Encoder(("A", "B"), {"left": [18, 19], "right": [20, 21]}),
     "single": Encoder(("OUT",), {"left": [18], "right": [20]}),
+}
+_MODULE_NOTES = ("Power each infrared module from 3.3 V, and set its range with its screw.",)
+SWITCHES = {
+    "bumper": Switch("bumper", "one side", 0, "Hold the {switch} in."),
+    "infrared": Switch(
+        "infrared module",
+        "OUT",
+        0,
+        "Hold white paper 3 cm from the {switch}.",
+        True,
+        _MODULE_NOTES,
+    ),
+    # On its box the robot has no floor to see, so the paper lets this one go.
+    "edge": Switch(
+        "edge sensor", "OUT", 1, "Hold white paper 1 cm under the {switch}.", False, _MODULE_NOTES
+    ),
 }
 SUGGESTED_BUMPER = {"pin": 14}
 

@@ -1,16 +1,14 @@
 """The range sensors of robot.toml, and which of them can work together."""
 
-import re
-import unicodedata
 from dataclasses import replace
 from itertools import combinations
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from stopline_host.config.chips import i2c_between, uart_between
 from stopline_host.config.parts import SENSORS, Sensor
-from stopline_host.config.tables import Gpio, Table, one_of
+from stopline_host.config.tables import FacingDeg, Gpio, PartName, Table, one_of
 from stopline_host.profile import SensorProfile
 
 MOST_SENSORS = 4
@@ -31,10 +29,10 @@ def _pin(key: str) -> Any:
 class Range(Table):
     """A range sensor. For several, write [[range]] above each one, and give each a name."""
 
-    name: str = Field(default="front", description="for robot.distances_mm and the logs")
+    name: PartName = Field(default="front", description="for robot.distances_mm and the logs")
     sensor: Annotated[str, one_of(SENSORS)] = Field(description=", ".join(SENSORS))
-    facing_deg: int = Field(
-        default=0, ge=-180, le=180, description="0 is ahead, positive to the left, 180 behind"
+    facing_deg: FacingDeg = Field(
+        default=0, description="0 is ahead, positive to the left, 180 behind"
     )
     trigger: Gpio | None = _pin("trigger")
     echo: Gpio | None = _pin("echo")
@@ -49,19 +47,6 @@ class Range(Table):
     reach_m: float | None = Field(default=None, gt=0, description="how far it reliably sees")
     blind_m: float | None = Field(default=None, ge=0, description="it cannot measure nearer")
     noise_m: float | None = Field(default=None, gt=0, description="one sigma, at about 1 m")
-
-    @field_validator("facing_deg", mode="before")
-    @classmethod
-    def _in_whole_degrees(cls, degrees: object) -> object:
-        return round(degrees) if isinstance(degrees, float) and abs(degrees) <= 180 else degrees
-
-    @field_validator("name")
-    @classmethod
-    def _is_a_plain_name(cls, name: str) -> str:
-        name = unicodedata.normalize("NFC", name)
-        if not re.fullmatch(r"\w([\w -]{0,18}\w)?", name):
-            raise ValueError(f'{name!r:.40} is no name; use up to 20 letters, like "front left"')
-        return name
 
     @model_validator(mode="after")
     def _has_the_pins_of_its_sensor(self) -> Self:

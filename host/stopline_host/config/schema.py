@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from stopline_host.config.chips import MODELS, Model, uart_of
 from stopline_host.config.parts import sonar_period_s
 from stopline_host.config.ranges import Range, work_together
+from stopline_host.config.switches import MOST_SWITCHES, Switch
 from stopline_host.config.tables import (
     BrakeOutput,
     Bumper,
@@ -67,16 +68,34 @@ class RobotConfig(Table):
     ranges: Annotated[list[Range], AfterValidator(work_together)] = Field(alias="range")
     encoders: Encoders | None = None
     bumper: Bumper | None = None
+    switch: list[Switch] | None = None
     brake_output: BrakeOutput | None = None
     link: Link | None = None
     profile: Figures = Figures()
     names: dict[str, RobotName] = Field(default={})  # by board id, for a class
     calibration: dict[str, Figures] = Field(default={})
 
-    @field_validator("ranges", mode="before")
+    @field_validator("ranges", "switch", mode="before")
     @classmethod
-    def _one_table_is_one_sensor(cls, tables: object) -> object:
-        return tables if isinstance(tables, list) else [tables]
+    def _one_table_is_one_part(cls, tables: object) -> object:
+        return tables if tables is None or isinstance(tables, list) else [tables]
+
+    def switches(self) -> dict[str, Switch]:
+        """Every switch, by the dotted key of its table. [bumper] is one that faces ahead."""
+        switches = {f"switch.{each.name}": each for each in self.switch or ()}
+        if self.bumper:
+            return {"bumper": Switch(name="bumper", kind="bumper", **dict(self.bumper))} | switches
+        return switches
+
+    @model_validator(mode="after")
+    def _switches_can_be_told_apart(self) -> Self:
+        names = ["bumper"] * bool(self.bumper) + [each.name for each in self.switch or ()]
+        if len(names) > MOST_SWITCHES:
+            raise ValueError(f"there are {len(names)} switches; give up to {MOST_SWITCHES}")
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"two switches are named {name!r}; give each its own `name`")
+        return self
 
     @property
     def front(self) -> Range:
@@ -117,8 +136,8 @@ class RobotConfig(Table):
         named.append(("motors.standby", self.motors.standby))
         for sensor in self.ranges:
             named += [(self.key_of(sensor, key), pin) for key, pin in sensor.pins().items()]
-        for name, switch in (("bumper", self.bumper), ("brake_output", self.brake_output)):
-            named.append((f"{name}.pin", switch and switch.pin))
+        named += [(f"{key}.pin", switch.pin) for key, switch in self.switches().items()]
+        named.append(("brake_output.pin", self.brake_output and self.brake_output.pin))
         if self.link:
             named += [("link.tx", self.link.tx), ("link.rx", self.link.rx)]
         return [(key, pin) for key, pin in named if isinstance(pin, int)]
@@ -138,12 +157,13 @@ class RobotConfig(Table):
 
     def wiring(self) -> dict[str, Any]:
         """The pins, as the firmware reads them."""
-        wiring = self.model_dump(include={"bumper", "brake_output"})
+        wiring = self.model_dump(include={"brake_output"})
         wheel = {"counts_per_turn", "wheel_diameter_mm"}
         usb = "usb" if self.usb_link else None
         return wiring | {
             "motors": self.motors.wiring(),
             "ranges": [sensor.wiring() for sensor in self.ranges],
+            "switches": [switch.wiring() for switch in self.switches().values()],
             "encoders": self.encoders and self.encoders.model_dump(exclude=wheel),
             "button": None if self.button == "none" else self.button,
             "led": None if self.led == "none" else self.led,

@@ -1,11 +1,14 @@
 """The small tables of robot.toml. Each description becomes that key's comment in a new file."""
 
+import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, get_args
 
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     ValidationInfo,
@@ -16,6 +19,20 @@ from stopline.drivers import motor_names, pwm_pins
 from stopline_host.config.chips import pwm_output, uart_between
 from stopline_host.config.parts import BRIDGES, ENCODERS
 
+
+def _in_whole_degrees(degrees: object) -> object:
+    return round(degrees) if isinstance(degrees, float) and abs(degrees) <= 180 else degrees
+
+
+def _is_a_plain_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name)
+    if not re.fullmatch(r"\w([\w -]{0,18}\w)?", name):
+        raise ValueError(f'{name!r:.40} is no name; use up to 20 letters, like "front left"')
+    return name
+
+
+FacingDeg = Annotated[int, Field(ge=-180, le=180), BeforeValidator(_in_whole_degrees)]
+PartName = Annotated[str, AfterValidator(_is_a_plain_name)]
 Gpio = Annotated[int, Field(ge=0)]
 Level = Annotated[int, Field(ge=0, le=1)]
 
@@ -42,8 +59,9 @@ class Table(BaseModel):
 
 def table_in(annotation: Any) -> type[Table] | None:
     """The kind of table that a key holds, if it holds any."""
-    kinds = (annotation, *get_args(annotation))
-    return next((k for k in kinds if isinstance(k, type) and issubclass(k, Table)), None)
+    if inner := get_args(annotation):
+        return next(filter(None, map(table_in, inner)), None)
+    return annotation if isinstance(annotation, type) and issubclass(annotation, Table) else None
 
 
 class StopRule(Table):

@@ -47,8 +47,8 @@ def _wires(config: RobotConfig) -> Iterator[tuple[str, str, int]]:
             names = ENCODERS[encoders.kind].pins
             for label, pin in zip(names, getattr(encoders, side), strict=True):
                 yield f"Encoder, {side}", label, pin
-    if config.bumper:
-        yield "Bumper", "one side", config.bumper.pin
+    for switch in config.switches().values():
+        yield switch.title[0].upper() + switch.title[1:], switch.part.pin, switch.pin
     if config.brake_output:
         yield "Brake output", "signal", config.brake_output.pin
     if config.link:
@@ -61,14 +61,14 @@ def _wires(config: RobotConfig) -> Iterator[tuple[str, str, int]]:
 
 
 def _notes(config: RobotConfig) -> Iterator[str]:
-    board, motors = MODELS[config.board], config.motors
+    board, motors, switches = MODELS[config.board], config.motors, config.switches().values()
     if len(config.ranges) > 1:
         aims = (f'"{sensor.name}" {sensor.direction}' for sensor in config.ranges)
         yield f"Aim {', '.join(aims)}."
     yield from board.notes
     if board.is_bare:
         yield "Power the motors from the battery, and join its minus and every GND to the Pico's."
-        if config.bumper or isinstance(config.button, int):
+        if any(each.kind == "bumper" for each in switches) or isinstance(config.button, int):
             yield "The other side of a switch goes to GND."
         if isinstance(config.led, int):
             yield "The LED's cathode goes to GND through 330 ohm."
@@ -76,6 +76,7 @@ def _notes(config: RobotConfig) -> Iterator[str]:
     for sensor in config.ranges:
         if not (own and own.items() <= sensor.wiring().items()):
             yield from _sensor_notes(sensor)
+    yield from (note for switch in switches for note in switch.part.notes)
     if board.is_xrp:
         return
     yield from BRIDGES[motors.bridge].notes

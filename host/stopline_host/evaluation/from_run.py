@@ -68,8 +68,17 @@ def trace_run(run: Run) -> Trace:
         effort=np.abs(left + right) / 200,
         arc_m=np.where(braked, np.inf, arc_m),
         close_up_m=np.where(run.close_up_mm < 0, np.nan, run.close_up_mm / 1000),
-        has_bumper=bool(run.settings.get("wiring", {}).get("bumper")),
+        has_bumper=_has_bumper_ahead(run),
     )
+
+
+def _has_bumper_ahead(run: Run) -> bool:
+    wiring = run.settings.get("wiring", {})
+    facings = [
+        each["facing_deg"] for each in wiring.get("switches", ()) if each["kind"] == "bumper"
+    ]
+    # Format 1 has one bumper at most, under its own key.
+    return bool(wiring.get("bumper")) or any(abs(facing) <= 45 for facing in facings)
 
 
 def _is_no_use(run: Run) -> Flags:

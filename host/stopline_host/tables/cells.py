@@ -43,6 +43,8 @@ EVENTS = {
     "bumper": codes.BUMPER, "stop": codes.STOP, "resume": codes.RESUME, "paused": codes.PAUSED,
     "late": codes.LATE, "link lost": codes.LINK_LOST, "was reset": codes.WAS_RESET,
     "crashed": codes.CRASHED, "miss": codes.MARK_MISS, "false alarm": codes.MARK_FALSE_ALARM,
+    "bumper behind": codes.BUMPER_BEHIND, "blocked ahead": codes.BLOCKED_AHEAD,
+    "blocked behind": codes.BLOCKED_BEHIND,
 }  # fmt: skip
 
 NO_ECHO = re.compile(r"out of range|no echo|no reading|time ?out", re.IGNORECASE)

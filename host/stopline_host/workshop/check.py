@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stopline_host.board import Board
 from stopline_host.config import RobotConfig
-from stopline_host.workshop.diagnosis import judge_bumper
+from stopline_host.workshop.diagnosis import judge_switch
 from stopline_host.workshop.finding import Finding
 from stopline_host.workshop.person import Person
 from stopline_host.workshop.probe import Probe
@@ -16,8 +16,7 @@ def check_parts(board: Board, config: RobotConfig, person: Person) -> Iterator[F
     probe = Probe(board)
     yield from check_sensors(probe, config, person)
     yield from Wheels(probe, config, person).findings()
-    if bumper := config.bumper:
-        at_rest = probe("bumper_pressed", bumper.model_dump())
-        person.hold_bumper("Hold the bumper in.")
-        when_held = probe("bumper_pressed", bumper.model_dump())
-        yield judge_bumper(bumper.pin, bumper.pressed_level, at_rest, when_held)
+    for key, switch in config.switches().items():
+        at_rest = probe("is_pressed", switch.wiring())
+        person.work_switch(switch.part.trial.format(switch=switch.title), switch.name)
+        yield judge_switch(key, switch, at_rest, probe("is_pressed", switch.wiring()))

@@ -1,9 +1,10 @@
-"""From what was seen of the wheels or the bumper to the name of a fault, and its fix."""
+"""From what was seen of the wheels or a switch to the name of a fault, and its fix."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from stopline_host.config import RobotConfig
+from stopline_host.config.switches import Switch
 from stopline_host.workshop.finding import Finding
 
 SIDES = ("left", "right")
@@ -138,16 +139,19 @@ def judge_brake(config: RobotConfig, sharper: Sharper) -> Finding:
     )
 
 
-def judge_bumper(pin: int, pressed_level: int, at_rest: bool, when_held: bool) -> Finding:
-    """The two flags say whether the firmware took the bumper for pressed."""
-    if at_rest == when_held:
-        return Finding(
-            "FAULT", f"bumper does not switch. Wire the switch between GPIO {pin} and ground."
-        )
-    if at_rest:
+def judge_switch(key: str, switch: Switch, at_rest: bool, when_tried: bool) -> Finding:
+    """The two flags say whether the firmware took it for pressed."""
+    title, is_bumper = switch.title, switch.kind == "bumper"
+    if at_rest == when_tried:
+        cure = f"Check its power, and that OUT goes to GPIO {switch.pin}; then turn its screw."
+        if is_bumper:
+            cure = f"Wire the switch between GPIO {switch.pin} and ground."
+        return Finding("FAULT", f"{title} does not switch. {cure}")
+    if when_tried != switch.part.trial_presses:
         return Finding(
             "FAULT",
-            "bumper inverted: it reads pressed until it is pressed. Use its other contact.",
-            {"bumper.pressed_level": 1 - pressed_level},
+            f"{title} inverted: it would stop the robot only while the way is free."
+            + " Use its other contact." * is_bumper,
+            {f"{key}.pressed_level": 1 - switch.wiring()["pressed_level"]},
         )
-    return Finding("ok", "bumper: reads pressed only when pressed")
+    return Finding("ok", f"{title}: switches the right way")

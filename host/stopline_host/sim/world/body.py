@@ -111,13 +111,14 @@ class Body:
         self.turn_rad_s = turn / dt_s if self.active() else 0.0
         return impact_mps
 
-    def bumped(self, room: Room) -> bool:
-        """Whether something presses on the bumper, which covers the front half."""
+    def bumped(self, room: Room, facing_deg: float = 0.0) -> bool:
+        """Whether something presses on a bumper, which covers the half that it faces."""
         if not self.touching:
             return False
-        here_m = room.clearance_m(self.x_m, self.y_m)
-        ahead_m = room.clearance_m(*self.ahead(0.01 - RADIUS_M))
-        return ahead_m < here_m and ahead_m < RADIUS_M + _BUMPER_TRAVEL_M
+        heading = self.heading + math.radians(facing_deg)
+        x_m, y_m = self.x_m + 0.01 * math.cos(heading), self.y_m + 0.01 * math.sin(heading)
+        here_m, there_m = room.clearance_m(self.x_m, self.y_m), room.clearance_m(x_m, y_m)
+        return there_m < here_m and there_m < RADIUS_M + _BUMPER_TRAVEL_M
 
     def _roll(self, side: int, dt_s: float) -> float:
         wheel = self.wheels[side]

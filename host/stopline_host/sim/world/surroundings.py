@@ -12,6 +12,7 @@ from .room import FAR_M, Room
 from .wires import Wires
 
 _HISTORY = 10_000  # entries of each kind that are kept, at most
+_INFRARED_M = 0.08  # how far an obstacle module is set to see
 
 
 class Surroundings:
@@ -22,7 +23,9 @@ class Surroundings:
         self.rng = Rng(self.setup.get("seed", 1))
         self.room, self.body = Room(3.0, 3.0), Body(self.faults)
         self.built: dict[str, Any] = {"kit": self.setup.get("kit", ""), "wiring": {}}
-        self.button_down = self._bumper_held = False
+        self.button_down = False
+        self._worked: set[str] = set()  # the switches that a hand is at
+        self._table: tuple[float, float, float, float] | None = None
         self.last_ping: tuple[object, int, float | None] = (None, 0, None)  # who, when, echo
         self._moved_us = 0
         self._min_gap_m = FAR_M
@@ -66,6 +69,7 @@ class Surroundings:
         dt_s, self._moved_us = (self.clock.now_us - self._moved_us) / 1e6, self.clock.now_us
         if dt_s and self.room.pets:
             self.room.advance(dt_s)
+            self._show_switches()
         if dt_s and self.body.active():
             impact_mps = self.body.advance(self.room, dt_s)
             if impact_mps:
@@ -80,10 +84,19 @@ class Surroundings:
         wiring = self.built["wiring"]
         if isinstance(wiring.get("button"), int):
             self.wires.input(wiring["button"], 0 if self.button_down else None)
-        bumper = wiring.get("bumper")
-        if bumper:
-            pressed = self._bumper_held or self.body.bumped(self.room)
-            self.wires.input(bumper["pin"], int(pressed == bool(bumper["pressed_level"])))
+        for switch in wiring.get("switches", ()):
+            pressed = self._is_pressed(switch)
+            self.wires.input(switch["pin"], int(pressed == bool(switch["pressed_level"])))
+
+    def _is_pressed(self, switch: dict[str, Any]) -> bool:
+        worked, facing_deg = switch["name"] in self._worked, switch["facing_deg"]
+        if switch["kind"] == "bumper":
+            return worked or self.body.bumped(self.room, facing_deg)
+        if switch["kind"] == "infrared":
+            return worked or self._gap_m(facing_deg) < _INFRARED_M
+        x_m, y_m, _ = self.body.rim(facing_deg)
+        x1, y1, x2, y2 = self._table or (x_m, y_m, x_m, y_m)
+        return not worked and (self.body.lifted or not (x1 <= x_m <= x2 and y1 <= y_m <= y2))
 
     def _motor_states(self) -> list[Any]:
         return [

@@ -105,19 +105,22 @@ class World(Surroundings):
         self._led = self.wires.share(self._led_pin) > 0
         self.record("led", int(self._led))
 
-    def _hold(self, switch: str, seconds: float) -> None:
-        def move(down: bool) -> None:
-            setattr(self, switch, down)
+    def _hold(self, move: Any, seconds: float) -> None:
+        """`move` is told when a hand comes, and when it goes."""
+
+        def show(down: bool) -> None:
+            move(down)
             self._show_switches()
 
-        move(True)
-        self.after(seconds, move, False)
+        show(True)
+        self.after(seconds, show, False)
 
     # Hands.
 
     def lift(self, lifted: bool = True) -> None:
         self.place(self.body.x_m, self.body.y_m, math.degrees(self.body.heading))
         self.body.lifted = lifted
+        self._show_switches()
 
     def place(self, x_m: float, y_m: float, heading_deg: float) -> None:
         """Put the robot's centre there, on the floor and at rest."""
@@ -135,10 +138,16 @@ class World(Surroundings):
         self.place(x_m, (room.width_m - reach_m * math.sin(slant)) / 2, slant_deg)
 
     def press_button(self, seconds: float = 0.2) -> None:
-        self._hold("button_down", seconds)
+        self._hold(lambda down: setattr(self, "button_down", down), seconds)
 
     def press_bumper(self, seconds: float = 0.3) -> None:
-        self._hold("_bumper_held", seconds)
+        self.work_switch("bumper", seconds)
+
+    def work_switch(self, name: str, seconds: float = 0.3) -> None:
+        """Press that bumper, or hold paper to that infrared module or edge sensor."""
+        self._hold(
+            lambda down: (self._worked.add if down else self._worked.discard)(name), seconds
+        )
 
     def turn_wheels(self, left_m: float, right_m: float) -> None:
         self.body.wheel_m[0] += left_m
@@ -152,6 +161,11 @@ class World(Surroundings):
 
     def clear(self) -> None:
         self.set_room(self.room.length_m, self.room.width_m)
+
+    def set_table(self, x1: float, y1: float, x2: float, y2: float) -> None:
+        """Edge sensors find a floor only between these corners. The robot does not fall."""
+        self._table = (x1, y1, x2, y2)
+        self._show_switches()
 
     def add_wall(self, x1: float, y1: float, x2: float, y2: float) -> None:
         self.room.add_wall(x1, y1, x2, y2)
