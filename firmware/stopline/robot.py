@@ -68,6 +68,10 @@ class Robot:
         loop = session.loop
         return CloseUp(session.state, session.close_ups, gap_mm, lambda: loop.signal(0))
 
+    def look(self, degrees: float) -> None:
+        # Turn the sensor on the servo: positive is to the left, and 0 straight again.
+        self._inside().look(degrees)
+
     def stop(self) -> None:
         # Brake at once, and latch, as the stop button does.
         if self._session.is_open:
@@ -129,7 +133,8 @@ class Robot:
         return self._session.loop.error if self._session.loop else None
 
     def _ahead(self, slot: int) -> int:
-        s = self._session.state
+        gaze = self._session.gaze
+        s = gaze.without_side_view() if gaze else self._session.state
         return s[state.sensor_ahead(s) + slot]
 
     def _inside(self) -> Session:

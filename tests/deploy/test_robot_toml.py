@@ -54,7 +54,9 @@ def test_a_format_1_file_keeps_its_meaning():
         ],
         "brake_output": {"pin": 15, "active_level": 0},
         "link": {"uart": 1, "tx": 4, "rx": 5, "baud": 57600},
+        "servo": None,
         "button": 22,
+        "button_level": 0,
         "led": 26,
     }  # fmt: skip
     assert (config.stop_rule(), config.cruise_percent) == (Rule(0.3, 1.0), 40)
@@ -94,6 +96,9 @@ def test_a_kit_gives_checksummed_settings_with_its_rule(kit):
         ("pico-drv8833", {6: 1, 7: 1, 8: 1, 9: 1}),
         ("pico-l298n", {6: 1, 7: 1, 8: 1, 9: 1, 10: 1, 11: 1}),
         ("maker-pi-rp2040", {8: 0, 9: 0, 10: 0, 11: 0}),
+        ("picogo", dict.fromkeys(range(16, 22), 1)),
+        ("sunfounder-4wd", dict.fromkeys(range(10, 18), 1)),
+        ("freenove-4wd", dict.fromkeys([6, 7, 8, 9, 18, 19, 20, 21], 0)),
         ("xrp-beta", {7: 0, 15: 0}),
         ("xrp", {32: 1, 33: 1, 34: 1, 35: 1}),
     ],

@@ -67,7 +67,8 @@ def test_a_run_of_format_1_is_tracked_afresh_and_says_so():
 def test_a_calibrated_robot_file_keeps_every_setting():
     config = load_robot(FOLDER / "robot.toml")
     assert_holds(config.model_dump() | {"range": dict(config.front)}, CONTENTS["robot"])
-    assert_holds(config.wiring() | {"range": config.front.wiring()}, CONTENTS["wiring"])
+    as_then = {"range": config.front.wiring(), "bumper": config.wiring()["switches"] or None}
+    assert_holds(config.wiring() | as_then, CONTENTS["wiring"])
     assert_holds(
         flat(config.profile_for(CONTENTS["run"]["board"])),
         CONTENTS["run"]["profile"] | {"shadow": False},

@@ -37,6 +37,7 @@ MENDED_BY_A_SETTING = [
     ("bumper inverted", FULL, {"bumper.pressed_level": 1}),
     ("right rear motor reversed", FOUR, {"motors.right_rear_reversed": True}),
     ('edge sensor "nose" inverted', EDGE, {"switch.pressed_level": 0}),
+    ("servo reversed", robot(servo={"pin": 16}), {"servo.reversed": True}),
     ("right motor reversed", L298N, {"motors.right_reversed": True}),
     ("wrong brake state", robot(encoders=None), {"motors.brake_level": 0}),
 ]

@@ -23,9 +23,13 @@ _SLOW_LED_MS = const(20)
 
 
 class Panel:
-    def __init__(self, button: "int | str | None", led: "int | str | None") -> None:
+    def __init__(
+        self, button: "int | str | None", led: "int | str | None", pressed_level: int
+    ) -> None:
         self._bootsel = button == "bootsel"
-        self._button = Pin(button, Pin.IN, Pin.PULL_UP) if isinstance(button, int) else None
+        pull = Pin.PULL_DOWN if pressed_level else Pin.PULL_UP
+        self._pressed_level = pressed_level
+        self._button = Pin(button, Pin.IN, pull) if isinstance(button, int) else None
         self._led = None if led is None else Pin(led, Pin.OUT)
         if self._led:
             self._led.value(0)  # a Pico W loads its radio's firmware now, before anything moves
@@ -47,9 +51,14 @@ class Panel:
             if ticks_diff(ticks_ms(), began_ms) > _SLOW_LED_MS:
                 self._led = None
 
+    def _is_down(self) -> bool:
+        if self._button:
+            return self._button.value() == self._pressed_level
+        return self._bootsel and bool(bootsel_button())
+
     def poll(self, now_ms: int, stops: bool, latched: bool) -> int:
         # Returns events. A stop acts on the press; the rest wait until the hand has let go.
-        if bootsel_button() if self._bootsel else self._button and not self._button.value():
+        if self._is_down():
             self._seen_ms = now_ms
             if not self._down:
                 self._down = True

@@ -9,6 +9,7 @@ from .. import codes, drivers
 from ..core import reasons
 from ..core.state import (
     AHEAD,
+    AIM_DEG,
     BEHIND,
     BUMPED,
     END,
@@ -61,6 +62,7 @@ class Session:
         self.loop: Any = None
         self.names: list[str] = []  # of the range sensors
         self.is_open = False
+        self.gaze: Any = None
 
     def __enter__(self) -> "Self":
         self.open(wait=True)
@@ -75,7 +77,7 @@ class Session:
         front = min(range(len(ranges)), key=lambda number: abs(ranges[number]["facing_deg"]))
         own = _by_name(self._own_sensor, ranges, front)
         motors = drivers.open_motors(wiring)
-        self._panel = panel.Panel(wiring["button"], wiring["led"])
+        self._panel = panel.Panel(wiring["button"], wiring["led"], wiring["button_level"])
         self.cruise_effort = config["cruise_percent"] / 100
 
         self.state = state = new_state(config["params"])
@@ -89,6 +91,12 @@ class Session:
         self.sensors = sensors = drivers.open_ranges(ranges, own)
         encoders = self.open_encoders(wiring)
         self.switches = switches = drivers.open_switches(wiring["switches"])
+        served = sensors[:]  # by the scheduled callback
+        if wiring["servo"]:
+            from .gaze import Gaze
+
+            self.gaze = Gaze(wiring["servo"], state)
+            served.append(self.gaze)
         if wiring["link"]:
             from .link import Link
         log = Log(state, text, hexlify(unique_id()).decode(), ticks_ms(), config["log_buffer_kib"])
@@ -103,9 +111,9 @@ class Session:
         stop_ms = config["worst_stop_ms"]
         loop = Loop(log, link, sensors, front, motors, encoders, switches, patience_ms, stop_ms)
         self.loop = loop
-        self.chores: Any = Chores(loop, log, link, self._panel, sensors, self.while_still)
+        self.chores: Any = Chores(loop, log, link, self._panel, served, self.while_still)
         self.chores.listening = self.always_listens
-        self._parts = sensors + list(encoders or ())  # to be stopped at the end
+        self._parts = served + list(encoders or ())  # to be stopped at the end
         try:
             Session.running = self
             self.is_open = True
@@ -187,6 +195,13 @@ class Session:
         if moves and self.chores.wrote and not _in_task():
             self.await_readings()
 
+    def look(self, degrees: float) -> None:
+        if not self.gaze:
+            raise RuntimeError("look() needs a [servo] in robot.toml")
+        self.gaze.look(degrees, lambda: self.loop.signal(0))
+        if not _in_task():
+            self.await_readings()
+
     def wait_for_button(self) -> None:
         chores, starts = self.chores, self._panel.starts
         chores.listening = True
@@ -207,7 +222,7 @@ class Session:
             if not self.is_open or self.loop.has_seen_request():
                 break
             sleep_ms(1)
-        if self.is_open and self.chores.wrote and self.lacks_readings():
+        if self.is_open and self.chores.wrote and self._waits_for_sensors():
             return self._reason_but_for_the_save()
         return self.loop.reason() if self.loop else reasons.R_IDLE
 
@@ -215,13 +230,24 @@ class Session:
         # A task cannot wait a save out, and must not take one for an obstacle.
         left, right = self.state[WANT_LEFT], self.state[WANT_RIGHT]
         held = self.state[HELD + (AHEAD if left + right > 0 else BEHIND)] if left + right else 0
+        if left + right > 0 and self.state[AIM_DEG]:
+            return reasons.R_WAITING_FOR_SENSOR
         return held or (reasons.R_SPEED_LIMIT if left or right else reasons.R_IDLE)
 
-    def lacks_readings(self) -> bool:
-        lacks: bool = reasons.R_WAITING_FOR_SENSOR <= self.loop.reason() <= reasons.R_SAVING_LOG
-        if not lacks:
+    def _waits_for_sensors(self) -> bool:
+        waits: bool = reasons.R_WAITING_FOR_SENSOR <= self.loop.reason() <= reasons.R_SAVING_LOG
+        if not waits:
             self.chores.wrote = False
-        return lacks
+        return waits
+
+    def lacks_readings(self) -> bool:
+        gaze = self.gaze
+        if gaze and not gaze.is_settled():
+            return True
+        # While the program looks aside, no wait would free the way ahead.
+        s = self.state
+        refused = s[AIM_DEG] and s[WANT_LEFT] + s[WANT_RIGHT] > 0
+        return self._waits_for_sensors() and not refused
 
     def await_readings(self) -> None:
         # Once at the start and once after each save, so that a timed move is not cut short

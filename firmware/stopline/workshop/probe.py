@@ -122,3 +122,9 @@ def is_pressed(wires: "dict[str, Any]") -> bool:
     switches: Any = drivers.open_switches([wires])
     sleep_ms(10)  # for the pull-up to charge the wire
     return bool(switches.events())
+
+
+def aim(wires: "dict[str, Any]", degrees: int) -> None:
+    from ..drivers.servo import Servo
+
+    sleep_ms(Servo(wires).turn(degrees))

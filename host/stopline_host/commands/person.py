@@ -25,6 +25,9 @@ class AtTheTerminal:
     def wheels_m(self) -> list[float]:
         return [0.0, 0.0]
 
+    def aim_deg(self) -> float:
+        return 0.0
+
     def choose(self, question: str, answers: list[str], measured: str) -> str:
         return choose(question, answers, lambda: self._reply(f"Type 1 to {len(answers)}: "))
 
@@ -64,6 +67,9 @@ class AtTheSimulator(AtTheTerminal):
 
     def wheels_m(self) -> list[float]:
         return list(self.sim.world.state()["wheel_m"])
+
+    def aim_deg(self) -> float:
+        return float(self.sim.world.state()["aim_deg"])
 
     def choose(self, question: str, answers: list[str], measured: str) -> str:
         prompt = f"Type 1 to {len(answers)}, or Enter for what the simulator shows ({measured}): "

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from stopline_host.config.chips import MODELS, Model, uart_of
+from stopline.drivers import pwm_pins
+from stopline_host.config.chips import MODELS, Model, pwm_output, uart_of
 from stopline_host.config.parts import sonar_period_s
 from stopline_host.config.ranges import Range, work_together
 from stopline_host.config.switches import MOST_SWITCHES, Switch
@@ -17,8 +18,10 @@ from stopline_host.config.tables import (
     Encoders,
     Figures,
     Gpio,
+    Level,
     Link,
     Motors,
+    Servo,
     StopRule,
     Table,
     one_of,
@@ -51,6 +54,7 @@ class RobotConfig(Table):
         default="bootsel",
         description='starts and stops: "bootsel", a GPIO switched to ground, or "none"',
     )
+    button_level: Level = Field(default=0, description="1 for a button that is switched to 3.3 V")
     led: Gpio | Literal["LED", "none"] = Field(
         default="LED", description='shows the state: "LED" (on the board), a GPIO, or "none"'
     )
@@ -66,6 +70,7 @@ class RobotConfig(Table):
     rule: StopRule = StopRule()
     motors: Motors
     ranges: Annotated[list[Range], AfterValidator(work_together)] = Field(alias="range")
+    servo: Servo | None = None
     encoders: Encoders | None = None
     bumper: Bumper | None = None
     switch: list[Switch] | None = None
@@ -112,7 +117,27 @@ class RobotConfig(Table):
             )
         return self
 
+    @model_validator(mode="after")
+    def _servo_can_work(self) -> Self:
+        if not self.servo:
+            return self
+        names = [sensor.name for sensor in self.ranges]
+        if self.servo.carries not in (None, *names):
+            raise ValueError(f"servo.carries is {self.servo.carries!r}; use one of {names}")
+        for pin in pwm_pins(dict(self.motors)):
+            if pwm_output(pin) // 2 == pwm_output(self.servo.pin) // 2:
+                raise ValueError(
+                    f"the servo on GPIO {self.servo.pin} would share its PWM frequency with the "
+                    f"motor on GPIO {pin}; move one of them"
+                )
+        return self
+
     def check_pins(self, model: Model) -> None:
+        if self.button_level and isinstance(self.button, int) and model.chip == "RP2350":
+            raise ValueError(  # erratum E9
+                "button_level: an RP2350's pull-down can leave a button pressed for good; "
+                'set button = "bootsel", or switch the button to ground'
+            )
         # Boards with a radio have their LED on that chip.
         users = {25: "led"} if self.led == "LED" and not model.reserved else {}
         for key, pin in self.pins():
@@ -137,6 +162,7 @@ class RobotConfig(Table):
         for sensor in self.ranges:
             named += [(self.key_of(sensor, key), pin) for key, pin in sensor.pins().items()]
         named += [(f"{key}.pin", switch.pin) for key, switch in self.switches().items()]
+        named.append(("servo.pin", self.servo and self.servo.pin))
         named.append(("brake_output.pin", self.brake_output and self.brake_output.pin))
         if self.link:
             named += [("link.tx", self.link.tx), ("link.rx", self.link.rx)]
@@ -157,7 +183,7 @@ class RobotConfig(Table):
 
     def wiring(self) -> dict[str, Any]:
         """The pins, as the firmware reads them."""
-        wiring = self.model_dump(include={"brake_output"})
+        wiring = self.model_dump(include={"servo", "brake_output", "button_level"})
         wheel = {"counts_per_turn", "wheel_diameter_mm"}
         usb = "usb" if self.usb_link else None
         return wiring | {
@@ -180,6 +206,10 @@ class RobotConfig(Table):
     def profile_for(self, board_id: str | None = None, shadow: bool = False) -> Profile:
         """The defaults for these parts, then the file's figures, then this board's calibration."""
         profile = Profile(tuple(sensor.profile() for sensor in self.ranges), shadow=shadow)
+        if self.servo:
+            carried = self.servo.carries or profile.front.name
+            mounted = (replace(s, on_servo=s.name == carried) for s in profile.sensors)
+            profile = replace(profile, sensors=tuple(mounted))
         if self.encoders:
             turn_m = math.pi * self.encoders.wheel_diameter_mm / 1000
             per_count_m = turn_m / self.encoders.counts_per_turn

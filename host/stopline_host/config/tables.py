@@ -155,6 +155,18 @@ class Bumper(Table):
     pressed_level: Level = Field(default=0, description="0 if normally open, 1 if normally closed")
 
 
+class Servo(Table):
+    """A servo that carries a range sensor. It is held straight, until `robot.look` turns it."""
+
+    pin: Gpio
+    carries: PartName | None = Field(
+        default=None, description="the sensor's name, if it is not the front one"
+    )
+    centre_us: int = Field(default=1500, ge=1200, le=1800, description="the pulse for straight")
+    travel_deg: int = Field(default=60, ge=10, le=90, description="how far it may turn each way")
+    reversed: bool = Field(default=False, description="true if look(45) turns it to the right")
+
+
 class BrakeOutput(Table):
     """A pin that is active while the robot brakes, for a lamp or a mechanical brake."""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from stopline_host.config.chips import MODELS
-from stopline_host.config.file import kit_labels, kit_table
+from stopline_host.config.file import kit_labels, kit_table, load_robot
 from stopline_host.config.parts import BRIDGES, ENCODERS
 from stopline_host.config.ranges import Range
 from stopline_host.config.schema import RobotConfig
@@ -42,6 +42,8 @@ def _wires(config: RobotConfig) -> Iterator[tuple[str, str, int]]:
         for key, label in (sensor.part.pins | sensor.part.optional_pins).items():
             if (gpio := getattr(sensor, key)) is not None:
                 yield sensor.sensor.upper() + which, label, gpio
+    if config.servo:
+        yield "Servo", "signal", config.servo.pin
     if encoders:
         for side in ("left", "right"):
             names = ENCODERS[encoders.kind].pins
@@ -66,9 +68,24 @@ def _notes(config: RobotConfig) -> Iterator[str]:
         aims = (f'"{sensor.name}" {sensor.direction}' for sensor in config.ranges)
         yield f"Aim {', '.join(aims)}."
     yield from board.notes
+    if ready_made := kit_labels(config).get("ready_made"):
+        yield "The kit's own board makes these connections. Switch its battery on."
+        yield from ready_made["notes"]
+        kit = load_robot(config.kit)
+        for sensor in config.ranges:  # those that its owner has added
+            if sensor.pins() not in [own.pins() for own in kit.ranges]:
+                yield from _sensor_notes(sensor)
+        added = (each for each in switches if each.pin not in dict(kit.pins()).values())
+        yield from (note for switch in added for note in switch.part.notes)
+        return
     if board.is_bare:
         yield "Power the motors from the battery, and join its minus and every GND to the Pico's."
-        if any(each.kind == "bumper" for each in switches) or isinstance(config.button, int):
+        has_button = isinstance(config.button, int)
+        if has_button and config.button_level:
+            yield "The other side of the button goes to 3.3 V."
+        if any(each.kind == "bumper" for each in switches) or (
+            has_button and not config.button_level
+        ):
             yield "The other side of a switch goes to GND."
         if isinstance(config.led, int):
             yield "The LED's cathode goes to GND through 330 ohm."
@@ -82,6 +99,8 @@ def _notes(config: RobotConfig) -> Iterator[str]:
     yield from BRIDGES[motors.bridge].notes
     if motors.standby is None and board.is_bare and kit_labels(config).get("standby", True):
         yield "If the bridge has an nSLEEP or STBY pin, tie it to 3.3 V (pin 36)."
+    if config.servo:
+        yield "Give the servo 5 V from the battery's regulator, and not from the Pico."
     if config.encoders:
         yield "Power the encoders from 3.3 V, and set counts_per_turn and wheel_diameter_mm."
 

@@ -22,9 +22,15 @@ _SPANS: dict[str, Span] = {
     "mismatch": (-0.015, 0.015),
 }
 _XRP: dict[str, Span] = {"top_speed_mps": (0.28, 0.6), "brake_lag_s": (0.04, 0.15)}
+_MAY_COAST: dict[str, Span] = {"brake_lag_s": (0.06, 0.5)}  # its brake may be only a coast
 _KIT_SPANS: dict[str, dict[str, Span]] = {
     "pico-l298n": {"start_duty": (0.2, 0.33)},  # its bridge drops about 2 V
-    "maker-pi-rp2040": {"brake_lag_s": (0.06, 0.5)},  # its brake may be only a coast
+    "maker-pi-rp2040": _MAY_COAST,
+    "picogo": _MAY_COAST,
+    "kitronik-arp": _MAY_COAST,
+    "yahboom-pico": _MAY_COAST,
+    "sunfounder-4wd": _MAY_COAST,
+    "freenove-4wd": _MAY_COAST,
     "xrp-beta": _XRP,
     "xrp": _XRP,
     "demo": {"top_speed_mps": (1.5, 2.0), "lag_s": (0.1, 0.3), "brake_lag_s": (0.1, 0.3)},

@@ -9,11 +9,14 @@ from stopline_host.workshop.finding import Finding
 from stopline_host.workshop.person import Person
 from stopline_host.workshop.probe import Probe
 from stopline_host.workshop.sensors import check_sensors
+from stopline_host.workshop.servo import check_servo
 from stopline_host.workshop.wheels import Wheels
 
 
 def check_parts(board: Board, config: RobotConfig, person: Person) -> Iterator[Finding]:
     probe = Probe(board)
+    if config.servo:
+        yield check_servo(probe, config.servo, person)
     yield from check_sensors(probe, config, person)
     yield from Wheels(probe, config, person).findings()
     for key, switch in config.switches().items():

@@ -17,5 +17,8 @@ class Person(Protocol):
     def wheels_m(self) -> list[float]:
         """How far each wheel has turned, for eyes that can measure it; else zeros."""
 
+    def aim_deg(self) -> float:
+        """Likewise, how far to the left the servo has turned its sensor."""
+
     def choose(self, question: str, answers: list[str], measured: str) -> str:
         """One of the answers. `measured` is the one that follows from wheels_m()."""

@@ -16,12 +16,15 @@ _SMALL = {
     "wheelspin": 0.0,  # 1 if the wheels spin against an obstacle, 0 if they stall
 }  # fmt: skip
 _XRP = {"top_speed_mps": 0.35, "brake_lag_s": 0.06, "track_m": 0.155}
+_SKIDS = {"start_duty": 0.2, "track_m": 0.2}  # four wheels turn as two that are further apart
 # How each kit differs from a small robot. These are plausible figures, not measurements, and
 # they owe nothing to what robot.toml believes.
 BODIES = {
     "pico-l298n": {"top_speed_mps": 0.6, "start_duty": 0.25, "brake_lag_s": 0.15},
     "xrp-beta": _XRP,
     "xrp": _XRP,
+    "sunfounder-4wd": _SKIDS,
+    "freenove-4wd": _SKIDS,
     "demo": {"top_speed_mps": 1.8, "lag_s": 0.2, "brake_lag_s": 0.15, "track_m": 0.3},
 }
 _WHEEL_FIGURES = (

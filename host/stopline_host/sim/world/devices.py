@@ -1,4 +1,4 @@
-"""Motor bridges, encoders, the serial radio and the XRP's gyroscope, as their pins see them."""
+"""Bridges, encoders, a servo, the radio and the XRP's gyroscope, as their pins see them."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import math
 import struct
 from typing import Any
 
+from .mount import Mount
 from .surroundings import Surroundings
 
 SIDES = ("left", "right")
@@ -105,6 +106,30 @@ class Encoder:
             wires.input(self._pins[1], phase >> 1 & 1)
         else:
             wires.input(self._pins[0], phase & 1)
+
+
+class Servo:
+    """An SG90, which turns a sensor. Without pulses it stays where it is."""
+
+    _DEG_S = 400
+
+    def __init__(self, world: Surroundings, spec: dict[str, Any], mounts: list[Mount]) -> None:
+        self._world, self._spec = world, spec
+        names = [mount.name for mount in sorted(mounts, key=lambda each: abs(each.facing_deg))]
+        carried = [spec["carries"]] if spec["carries"] else names[:1]
+        self._mounts = [mount for mount in mounts if mount.name in carried]
+        self.aim_deg = world.setup.get("servo_deg", 0.0)
+        world.wires.watchers[spec["pin"]] = lambda: None  # so that a chip reports the pin
+
+    def follow(self, within_us: int) -> None:
+        pulse_us = 20_000 * self._world.wires.share(self._spec["pin"])
+        if 200 < pulse_us < 2900:
+            goal_deg = (pulse_us - self._spec["centre_us"]) * 0.09
+            goal_deg = -goal_deg if self._spec["reversed"] else goal_deg
+            most_deg = self._DEG_S * within_us / 1e6
+            self.aim_deg += min(max(goal_deg - self.aim_deg, -most_deg), most_deg)
+        for mount in self._mounts:
+            mount.facing_deg = mount.spec["facing_deg"] + self.aim_deg
 
 
 class Radio:

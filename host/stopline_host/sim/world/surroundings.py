@@ -83,7 +83,9 @@ class Surroundings:
     def _show_switches(self) -> None:
         wiring = self.built["wiring"]
         if isinstance(wiring.get("button"), int):
-            self.wires.input(wiring["button"], 0 if self.button_down else None)
+            self.wires.input(
+                wiring["button"], wiring["button_level"] if self.button_down else None
+            )
         for switch in wiring.get("switches", ()):
             pressed = self._is_pressed(switch)
             self.wires.input(switch["pin"], int(pressed == bool(switch["pressed_level"])))

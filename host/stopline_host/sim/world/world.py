@@ -11,7 +11,7 @@ from typing import Any
 
 from .boards import BOARDS
 from .body import RADIUS_M
-from .devices import Bridge, Encoder, Imu, Radio
+from .devices import Bridge, Encoder, Imu, Radio, Servo
 from .mount import SENSOR_FAULTS, Mount
 from .rangers import RANGERS
 from .room import Pet, Room, Thing
@@ -32,6 +32,7 @@ class World(Surroundings):
         super().__init__(setup)
         self.chip: Any = None
         self.radio: Radio | None = None
+        self._servo: Servo | None = None
         self._parts: list[Any] = []  # devices with a show(), to be told of faults
         self._encoders: list[Encoder] = []
         self._mounts: list[Mount] = []
@@ -73,6 +74,7 @@ class World(Surroundings):
         for mount in self._mounts:
             mount.faults |= self.faults
             self._parts.append(RANGERS[mount.spec["sensor"]](self, mount))
+        self._servo = Servo(self, wiring["servo"], self._mounts) if wiring.get("servo") else None
         link = wiring.get("link")
         self.radio = Radio(self, link) if isinstance(link, dict) else None
         named = self.board()[2]
@@ -97,6 +99,8 @@ class World(Surroundings):
         self._move()
         for encoder in self._encoders:
             encoder.follow(_STEP_US)
+        if self._servo:
+            self._servo.follow(_STEP_US)
         if self._on_motion and self.body.driven():
             while self._on_motion:
                 self.after(*self._on_motion.pop(0))
@@ -255,6 +259,7 @@ class World(Surroundings):
             "gap_m": self._gap_m(),
             "min_gap_m": self._min_gap_m,
             "wheel_m": list(body.wheel_m),
+            "aim_deg": self._servo.aim_deg if self._servo else 0.0,
             "lifted": body.lifted,
             "motors": self._motor_states(),
             "duty": [drive for drive, _ in body.efforts],
