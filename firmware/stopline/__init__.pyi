@@ -1,1 +1,3 @@
 from .robot import Robot as Robot
+
+KEPT_AS: str

@@ -1,6 +1,7 @@
 # Imported by /boot.py, the only file that runs after every kind of reset. A soft reset freezes
 # each PWM pin where it was, and leaves the watchdog counting. This needs no settings, and must
 # not raise: the user's own boot.py follows it.
+import sys
 from time import ticks_ms
 
 from machine import Pin
@@ -18,9 +19,11 @@ except (OSError, ValueError):
 braked_at_ms = ticks_ms()  # `stopline check` reads this, and after_watchdog
 
 # After the pins, as imports take milliseconds.
+from . import KEPT_AS  # noqa: E402
 from .rp2 import sleep, watchdog  # noqa: E402, F401
 from .rp2.flash import flash  # noqa: E402
 
+sys.modules[KEPT_AS] = sys.modules["stopline"]
 if watchdog.runs():
     watchdog.stop()
 after_watchdog = watchdog.caused_reset()

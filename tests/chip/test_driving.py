@@ -28,7 +28,9 @@ def stops(run):
     return [codes.REASONS[reason] for reason in run.reason[1:][driven[:-1] & ~driven[1:]]]
 
 
-@pytest.mark.parametrize("sensor", [*SENSORS, "vl53l1x, polled"])
+@pytest.mark.parametrize(
+    "sensor", [pytest.param(SENSORS[0], marks=pytest.mark.short), *SENSORS[1:], "vl53l1x, polled"]
+)
 def test_a_drive_at_a_wall_is_one_stop_and_its_log_replays_exactly(sensor):
     rig = Rig(sensor, gap_m=1.0)
     rig.set_off()

@@ -47,7 +47,7 @@ def reasons(rig):
 @pytest.mark.parametrize(
     ("ending", "reason"),
     [
-        ("1 / 0", "program error"),
+        pytest.param("1 / 0", "program error", marks=pytest.mark.short),
         ("pass", "idle"),
         ("machine.soft_reset()", "idle"),
         ("machine.lightsleep(5000)", "program error"),

@@ -1,12 +1,11 @@
-"""The real XRPLib and its own examples, on real MicroPython. STOPLINE_XRPLIB names a checkout."""
+"""The real XRPLib and its own examples, on real MicroPython."""
 
 import pytest
 
 from support.mishaps import HOLDS
 from support.simulated import BRAKED, on_micropython
-from support.xrplib import checkout
+from support.xrplib import PROTECT, libraries
 
-PROTECT = "import stopline.xrp; robot = stopline.xrp.protect()\n"
 EXAMPLES = "from XRPExamples.drive_examples import *\n"
 MOTORS = """
 import time
@@ -16,6 +15,12 @@ from XRPLib.rangefinder import Rangefinder
 left, right = map(EncodedMotor.get_default_encoded_motor, (1, 2))
 drivetrain = DifferentialDrive(left, right)
 rangefinder = Rangefinder.get_default_rangefinder()
+"""
+# As an editor's Run does, but the simulated hardware has to stay in sys.modules.
+NEXT_RUN = """
+import sys
+for name in [name for name in sys.modules if name.partition(".")[0] == "stopline"]:
+    del sys.modules[name]
 """
 # XRPLib.defaults also imports the radio, a web server and an RGB LED, which are not simulated.
 ABSENT = ("network", "neopixel", "phew/__init__", "phew/server", "phew/template")
@@ -32,12 +37,12 @@ def __getattr__(name):
 
 @pytest.fixture(scope="module", params=["xrp-beta", "xrp"])
 def deployed(request, tmp_path_factory):
-    root = checkout()
     kit, _, quiet = request.param.partition(", ")
+    files = {path: data for path, data in libraries(kit).items() if "XRP" in path}
     with on_micropython(tmp_path_factory.mktemp("xrp"), kit, noise=not quiet) as (robot, board):
-        board.run("import os\nfor n in 'XRPLib', 'XRPExamples', 'phew': os.mkdir('/lib/' + n)")
-        for path in [*root.glob("XRPLib/*.py"), root / "XRPExamples/drive_examples.py"]:
-            board.write(f"/lib/{path.relative_to(root).as_posix()}", path.read_bytes())
+        board.run("import os\nfor n in 'lib/XRPLib', 'XRPExamples', 'lib/phew': os.mkdir('/' + n)")
+        for path, data in files.items():
+            board.write(path, data)
         for name in ABSENT:
             board.write(f"/lib/{name}.py", ANYTHING)
         yield robot, board
@@ -159,3 +164,29 @@ def test_the_motors_brake_when_the_program_ends(xrp, ending):
     assert b"call stopline.xrp.protect()" in error
     board.run(PROTECT + "drivetrain.straight(20, 0.8)")
     assert robot.world.state()["gap_m"] < 1.8
+
+
+def test_a_later_plain_run_has_xrplib_as_it_was_and_the_next_is_protected_again(xrp):
+    robot, board = xrp
+    robot.world.face_wall(2.0)
+    patched = """
+parts = left._motor, right._motor, left._encoder, right._encoder, rangefinder
+print([name for part in parts for name in part.__dict__ if callable(getattr(type(part), name, 0))])
+"""
+    drive = "drivetrain.straight(20, 0.8, 5)\n"
+    first = board.run(MOTORS + PROTECT + drive + "print(id(stopline.xrp))")
+    plain = board.run(NEXT_RUN + drive + "print(round(rangefinder.distance(), -1))" + patched)
+    assert plain.split() == ["160.0", "[]"]
+    robot.world.face_wall(0.55)
+    source = "print(id(stopline.xrp), drivetrain.straight(99, 0.8, 3))"
+    assert board.run(NEXT_RUN + PROTECT + source).split() == [first.strip(), "False"]
+    assert 0.2 < robot.world.state()["gap_m"] < 0.5
+
+
+def test_xrplibs_drive_till_close_finishes_close_up(xrp):
+    robot, board = xrp
+    source = "import stopline.xrp; stopline.xrp.protect(gap_mm=50)\n"
+    source += "from XRPExamples.sensor_examples import *\n"
+    robot.world.after(15, "ctrl_c")  # rather than wait for ever
+    board.run(source + "drive_till_close(10)")
+    assert 0.05 < robot.world.state()["gap_m"] < 0.11

@@ -45,7 +45,81 @@ def image():
     return path
 
 
-class Chip:
+class Console:
+    """The USB console of any emulated chip that has run(), now_s, usb and write_ram()."""
+
+    _transport = None
+
+    def run_until(self, condition, within_s):
+        deadline_s = self.now_s + within_s
+        while not condition():
+            assert self.now_s < deadline_s, f"not within {within_s} s; printed:\n{self.printed}"
+            self.run(0.001)
+
+    @property
+    def printed(self):
+        return self.usb.from_chip.decode(errors="replace")
+
+    @contextlib.contextmanager
+    def host_clock(self):
+        """Plug host code in this process into the console, and let it wait on the chip's clock.
+
+        So its timeouts mean what they do with a real board, however slow the emulator is.
+        """
+        with (
+            mock.patch("time.sleep", self.run),
+            mock.patch("time.monotonic", functools.partial(getattr, self, "now_s")),
+            mock.patch("serial.serial_for_url", return_value=Serial(self)),
+        ):
+            self.run_until(lambda: self.usb.connected, within_s=5)
+            yield
+
+    @contextlib.contextmanager
+    def mpremote(self):
+        """mpremote's transport, in the raw REPL. The first use after a reset soft-resets."""
+        with self.host_clock():
+            if self._transport is None:
+                self._transport = transport_serial.SerialTransport("chip")
+                self._transport.enter_raw_repl()
+            yield self._transport
+
+    def exec(self, source, within_s=60):
+        with self.mpremote() as board:
+            printed, error = board.exec_raw(source, timeout=within_s)
+        assert not error, (printed + error).decode()
+        return printed.decode().replace("\r\n", "\n")
+
+    def start(self, source):
+        """Begin a program, and return while it runs."""
+        with self.mpremote() as board:
+            board.exec_raw_no_follow(source)
+        self._transport = None
+
+    def load(self, name, data):
+        """Make a bytearray on the board. It goes straight into RAM, as parsing it is slow."""
+        make = f"import uctypes\n{name} = bytearray({len(data)})\nprint(uctypes.addressof({name}))"
+        self.write_ram(int(self.exec(make)) - RAM_START_ADDRESS, data)
+
+    def put(self, path, data):
+        self.load("_data", data)
+        folders = [str(folder) for folder in reversed(PurePosixPath(path).parents[:-1])]
+        self.exec(
+            f"import os\nfor _ in {folders}:\n try: os.mkdir(_)\n except OSError: pass\n"
+            f"with open({path!r}, 'wb') as _: _.write(_data)\ndel _data"
+        )
+
+    def stopline(self, *words):
+        """Run the command, in this process, on this board."""
+        self._transport = None
+        self.usb.from_chip.clear()
+        with self.host_clock():
+            done = CliRunner().invoke(build_app(words[:1]), [*map(str, words), "--port", "chip"])
+        if done.exception:
+            raise done.exception
+        return done.output
+
+
+class Chip(Console):
     """A Pico at the moment of power-up. It runs only inside run() and the calls that use it."""
 
     def __init__(self, flash=None):
@@ -116,12 +190,6 @@ class Chip:
         while not self._simulator.stopped:
             execute_batch(self._simulator, 1)
 
-    def run_until(self, condition, within_s):
-        deadline_s = self.now_s + within_s
-        while not condition():
-            assert self.now_s < deadline_s, f"not within {within_s} s; printed:\n{self.printed}"
-            self.run(0.001)
-
     def set_uptime(self, seconds):
         """Set the timer behind ticks_ms() and ticks_us(). Call it before the first run()."""
         self.mcu.timer._epoch_nanos = self.mcu.clock.nanos - seconds * 1e9
@@ -158,70 +226,8 @@ class Chip:
         if bool(level) != pin._raw_input_value:  # the stock pin takes every call for an edge
             self._pio[0].around(self._pio[1].around, pin._apply_input_value, level)
 
-    # The console.
-
-    @property
-    def printed(self):
-        return self.usb.from_chip.decode(errors="replace")
-
-    @contextlib.contextmanager
-    def host_clock(self):
-        """Plug host code in this process into the console, and let it wait on the chip's clock.
-
-        So its timeouts mean what they do with a real board, however slow the emulator is.
-        """
-        with (
-            mock.patch("time.sleep", self.run),
-            mock.patch("time.monotonic", functools.partial(getattr, self, "now_s")),
-            mock.patch("serial.serial_for_url", return_value=Serial(self)),
-        ):
-            self.run_until(lambda: self.usb.connected, within_s=5)
-            yield
-
-    @contextlib.contextmanager
-    def mpremote(self):
-        """mpremote's transport, in the raw REPL. The first use after a reset soft-resets."""
-        with self.host_clock():
-            if self._transport is None:
-                self._transport = transport_serial.SerialTransport("chip")
-                self._transport.enter_raw_repl()
-            yield self._transport
-
-    def exec(self, source, within_s=60):
-        with self.mpremote() as board:
-            printed, error = board.exec_raw(source, timeout=within_s)
-        assert not error, (printed + error).decode()
-        return printed.decode().replace("\r\n", "\n")
-
-    def start(self, source):
-        """Begin a program, and return while it runs."""
-        with self.mpremote() as board:
-            board.exec_raw_no_follow(source)
-        self._transport = None
-
-    def load(self, name, data):
-        """Make a bytearray on the board. It goes straight into RAM, as parsing it is slow."""
-        make = f"import uctypes\n{name} = bytearray({len(data)})\nprint(uctypes.addressof({name}))"
-        start = int(self.exec(make)) - RAM_START_ADDRESS
+    def write_ram(self, start, data):
         self.mcu.sram[start : start + len(data)] = data
-
-    def put(self, path, data):
-        self.load("_data", data)
-        folders = [str(folder) for folder in reversed(PurePosixPath(path).parents[:-1])]
-        self.exec(
-            f"import os\nfor _ in {folders}:\n try: os.mkdir(_)\n except OSError: pass\n"
-            f"with open({path!r}, 'wb') as _: _.write(_data)\ndel _data"
-        )
-
-    def stopline(self, *words):
-        """Run the command, in this process, on this board."""
-        self._transport = None
-        self.usb.from_chip.clear()
-        with self.host_clock():
-            done = CliRunner().invoke(build_app(words[:1]), [*map(str, words), "--port", "chip"])
-        if done.exception:
-            raise done.exception
-        return done.output
 
     def serve(self, *command, within_s=300):
         """Run a real host command against the console, at the socket:// URL put for {port}."""
@@ -295,3 +301,10 @@ class Serial:
     def write(self, data):
         self.chip.usb.send(data)
         return len(data)
+
+
+if __name__ == "__main__":  # CI asks whether the chip tests can run
+    try:
+        image()
+    except StoplineError as error:
+        raise SystemExit(error) from None

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _ERASE_BLOCK = const(6)  # a block device's ioctl
-_Device = rp2.Flash
+Device = rp2.Flash
 
 
 class GuardedDevice:
@@ -19,7 +19,7 @@ class GuardedDevice:
     # brakes go on first. Writing a page takes 3 ms at most, and needs none.
 
     def __init__(self, **area: int) -> None:
-        device: Any = _Device(**area)
+        device: Any = Device(**area)
         self.readblocks = device.readblocks
         self._write = device.writeblocks
         self._ioctl = device.ioctl

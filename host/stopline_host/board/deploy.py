@@ -61,7 +61,7 @@ def deploy_to(
     with suppress(StoplineError):
         replaced = board.settings()
     document = dated(document, replaced)
-    files = board_files(document, board.mpy, app)
+    files = board_files(document, board.mpy, app, config.board)
     installed = install(board, files, MODELS[config.board].is_xrp, progress)
     if installed.copied:
         board.soft_reset()

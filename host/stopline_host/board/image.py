@@ -9,6 +9,7 @@ from typing import Any
 
 import stopline
 from stopline_host.board.source import board_source
+from stopline_host.config.chips import MODELS
 from stopline_host.errors import StoplineError
 from stopline_host.text import read_text
 
@@ -50,18 +51,22 @@ def root_files(document: dict[str, Any], app: bytes | None = None) -> dict[str, 
     }
 
 
-def board_files(document: dict[str, Any], mpy: int, app: bytes | None = None) -> dict[str, bytes]:
+def board_files(
+    document: dict[str, Any], mpy: int, app: bytes | None = None, board: str = "pico"
+) -> dict[str, bytes]:
     """All that deploy puts on a board with this `sys.implementation._mpy`."""
-    return library(mpy) | root_files(document, app)
+    return library(mpy, MODELS[board].short_of_ram) | root_files(document, app)
 
 
 @cache
-def library(mpy: int) -> dict[str, bytes]:
+def library(mpy: int, small_core: bool = False) -> dict[str, bytes]:
     """The board package, compiled for a board with this `sys.implementation._mpy`.
 
     A board never gets sources: its own compiler may turn viper code into wrong machine code, and
     the core would then decide wrongly with no sign of it. MicroPython 1.26 and 1.27 overwrite the
     index of a pointer access, and before 1.29, `-x` and `~x` can change x itself.
+
+    A small core is bytecode. It takes 25 KB less RAM than machine code, and nine times as long.
     """
     arch = mpy >> 10 & 15
     if mpy & 1023 != _MPY_6_3 or arch not in _ARCHES:
@@ -71,10 +76,9 @@ def library(mpy: int) -> dict[str, bytes]:
         )
     files = {}
     for path in sorted(_PACKAGE.rglob("*.py")):
-        name, source = (
-            path.relative_to(_PACKAGE),
-            board_source(path, machine_code=bool(_ARCHES[arch])),
-        )
+        name = path.relative_to(_PACKAGE)
+        is_bytecode = not _ARCHES[arch] or (small_core and name.parts[0] == "core")
+        source = board_source(path, machine_code=not is_bytecode)
         code = _compile(source, f"stopline/{name.as_posix()}", _ARCHES[arch])
         files[f"{LIBRARY}/{name.with_suffix('.mpy').as_posix()}"] = code
     return files

@@ -89,7 +89,7 @@ class Job:
             check_board(board, self.config)
         board_id, mpy = (board.id, board.mpy) if board else (None, RP2040_MPY)  # an RP2350's too
         document = dated(settings_document(self.config, board_id=board_id, **self._rule()))
-        files = board_files(document, mpy, self.app)
+        files = board_files(document, mpy, self.app, self.config.board)
         urls = [(path.removeprefix("/lib/"), path.lstrip("/")) for path in library(mpy)]
         package = {"version": document["release"], "urls": urls}
         files["/package.json"] = json.dumps(package, indent=1).encode()

@@ -14,6 +14,7 @@ class Model:
     # report itself as; wiring for a bare Pico suits any of them, as all have the same header.
     reports_as: tuple[str, ...] = ()
     is_xrp: bool = False  # its cables come with it, and its editor owns main.py
+    short_of_ram: bool = False  # its own library fills much of the heap
     notes: tuple[str, ...] = ()  # for the wiring table
 
     @property
@@ -49,6 +50,7 @@ MODELS = {
         reserved=_RADIO,
         reports_as=("xrp-beta", "pico-w"),  # it carries a Pico W, and may run that image
         is_xrp=True,
+        short_of_ram=True,
         notes=_XRP_NOTES,
     ),
     "xrp": Model(
