@@ -1,6 +1,7 @@
 """One recording, saved in each way that people save it, reads the same."""
 
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -37,6 +38,8 @@ FORMS = {
     "french thousands": "time_ms;distance_mm\n" + rows("{ms};{mm:_},0").replace("_", "\xa0"),
     "aligned with spaces": "Time (ms)   Distance (mm)\n" + rows("  {ms:5}   {mm:8}  "),
     "numpy's savetxt": "# time_s distance_m\n" + rows("{t:.18e} {d:.18e}"),
+    "matlab's comments": "% Sonar log\n% time_s distance_m\n% 2 3 are spare\n" + rows("{t} {d}"),
+    "a greeting below the header": "time_s distance_m note\nSensor ready\n" + rows("{t} {d}"),
     "markdown": "| t (s) | d (m) |\n|---|---|\n" + rows("| {t} | {d} |"),
     "title and details": "Sonar test,\nRate,10\n\n" + CLEAN,
     "excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -94,6 +97,57 @@ def test_columns_without_a_header_are_named_by_number(read):
     table = read(rows("({ms}, {mm})"), "time=1:ms", "distance=2:mm")
     assert table.distance_m == pytest.approx(DISTANCE_M)
     assert read(rows("{mm}"), "distance=1:mm", rate=10).time_s == pytest.approx(TIME_S)
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "% IR distance log\n% 1 Seconds\n% 2 IR 1 [meter]\n% 3 raw\n",
+        "# IR distance log\n# 1 2 3\n",
+        "Time Front distance Left distance\n",
+    ],
+)
+def test_words_that_only_happen_to_stand_over_a_column_do_not_name_it(read, above):
+    text = above + rows("{t} {d} {mm}")
+    with pytest.raises(StoplineError, match="--column distance=NUMBER:UNIT"):
+        read(text)
+    table = read(text, "time=1:s", "distance=2:m")
+    assert table.distance_m == pytest.approx(DISTANCE_M)
+    assert table.skipped == 0
+
+
+def workbook(path, **sheets):
+    def row(line):
+        cell = '<table:table-cell office:value-type="string" office:string-value="{}"/>'
+        return f"<table:table-row>{''.join(map(cell.format, line.split(',')))}</table:table-row>"
+
+    with zipfile.ZipFile(path, "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            "".join(
+                f'<table:table table:name="{name}">{"".join(map(row, text.splitlines()))}'
+                "</table:table>"
+                for name, text in sheets.items()
+            ),
+        )
+    return path
+
+
+def test_the_one_sheet_of_readings_is_found_and_named(tmp_path):
+    sheets = {"Notes": "Mind the cat\n" * 30, "Empty": "", "Run": CLEAN, "Setup": "rate,10"}
+    table = read_table(workbook(tmp_path / "a.ods", **sheets))
+    assert table.distance_m == pytest.approx(DISTANCE_M)
+    assert "Of 3 sheets, only the longest table was read: 'Run'." in table.notes
+
+
+def test_no_choice_is_made_between_two_tables(tmp_path, read):
+    short, long = (CLEAN + rows("{t},{d}") * repeats for repeats in (1, 5))
+    with pytest.raises(StoplineError, match="sheets 'Front' and 'Rear' could each be the table"):
+        read_table(workbook(tmp_path / "a.ods", Front=short, Rear=long))
+    with pytest.raises(StoplineError, match="lists 'front' and 'rear' could each be the table"):
+        read(json.dumps({"front": PAIRS * 2, "rear": PAIRS * 6}))
 
 
 def test_one_column_with_decimal_commas_is_not_two_columns(read):

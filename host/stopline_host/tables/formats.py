@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from stopline_host.errors import StoplineError
+from stopline_host.tables.layout import SAMPLE_LINES
 from stopline_host.text import decoded
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".log", ".jsonl", ".xlsx", ".xls", ".ods")
 LIMIT_MB = 250
+_SUMMARY_ROWS = 10  # beside a longer table, fewer rows of numbers are settings or a summary
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\0\ufeff\u200b]")
 
@@ -23,7 +25,7 @@ def text_of(path: Path, notes: list[str]) -> str:
         raise StoplineError(f"the file is over the limit of {LIMIT_MB} MB; split it into parts")
     data = path.read_bytes()
     if data.startswith(_WORKBOOK_SIGNATURES):
-        rows = _longest_sheet(data, notes)
+        rows = _only_table(_sheets(data), "sheets", notes)
         is_pasted = all(len(row) == 1 for row in rows)  # whole lines, all in the first column
         return "\n".join(str(row[0]) for row in rows) if is_pasted else _as_csv(rows)
     text = decoded(data)
@@ -43,7 +45,7 @@ def _as_csv(rows: Iterable[Iterable[Any]]) -> str:
     return text.getvalue()
 
 
-def _longest_sheet(data: bytes, notes: list[str]) -> list[list[Any]]:
+def _sheets(data: bytes) -> dict[str, list[Any]]:
     from python_calamine import CalamineError, load_workbook
 
     try:
@@ -51,10 +53,25 @@ def _longest_sheet(data: bytes, notes: list[str]) -> list[list[Any]]:
         sheets = [book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names]
     except CalamineError:
         raise StoplineError("this workbook cannot be opened; save the sheet as CSV") from None
-    sheets = sorted((sheet for sheet in sheets if sheet.height), key=lambda sheet: -sheet.height)
-    if len(sheets) > 1:
-        notes.append(f"Of {len(sheets)} sheets, only the longest was read: {sheets[0].name!r}.")
-    return sheets[0].to_python(skip_empty_area=False) if sheets else []
+    return {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in sheets if sheet.height}
+
+
+def _only_table(parts: dict[str, list[Any]], kind: str, notes: list[str]) -> list[Any]:
+    """The one sheet or list with rows of numbers. Which of several is meant cannot be known."""
+    if len(parts) < 2:
+        return next(iter(parts.values()), [])
+    sizes = {
+        name: sum(bool(re.search(r"\d", str(row))) for row in rows[:SAMPLE_LINES])
+        for name, rows in parts.items()
+    }
+    tables = [name for name in parts if sizes[name] >= min(_SUMMARY_ROWS, max(sizes.values()))]
+    if len(tables) > 1:
+        raise StoplineError(
+            f"the {kind} {' and '.join(map(repr, tables[:6]))} could each be the table; "
+            "save the one that you mean as a file of its own"
+        )
+    notes.append(f"Of {len(parts)} {kind}, only the longest table was read: {tables[0]!r}.")
+    return parts[tables[0]]
 
 
 def _json_rows(value: Any, notes: list[str]) -> list[Any]:
@@ -63,13 +80,9 @@ def _json_rows(value: Any, notes: list[str]) -> list[Any]:
         if "distance_weight" in (fields := _flat(value)):
             raise StoplineError("this is a model, not a table; give it after --model")
         lists = {name: each for name, each in fields.items() if each and isinstance(each, list)}
-        name = max(lists, key=lambda name: len(lists[name]), default="")
-        if not lists or not isinstance(lists[name][0], dict | list):
+        if not lists or not isinstance(max(lists.values(), key=len)[0], dict | list):
             return [list(lists), *zip_longest(*lists.values())]
-        notes += [f"Of {len(lists)} lists, only the longest was read: {name!r}."] * (
-            len(lists) > 1
-        )
-        value = lists[name]
+        value = _only_table(lists, "lists", notes)
     if not all(isinstance(row, dict) for row in value):
         return [row if isinstance(row, list) else [row] for row in value]
     records = list(map(_flat, value))

@@ -21,7 +21,8 @@ _MONITOR_STAMP = re.compile(rf"^\[?({cells.CLOCK})(?:\]| ->| >) ", re.MULTILINE)
 _PASTED_LIST = re.compile(r"[:=] *\[( *[-\d.]+,){10}")
 # Spaces part columns, except in "Time (ms)" and "12 cm".
 _GAP = re.compile(rf"(?<=\d) +(?![ (]|(?:{'|'.join(cells.UNITS)})\b)|(?<![\d ]) +(?![ (\[])")
-_EDGES = re.compile(r"^[# ]+|(?<! ) +$", re.MULTILINE)
+_EDGES = re.compile(r"^(?:[# ]|% )+|(?<! ) +$", re.MULTILINE)
+_COMMENT_WITH_NUMBER = re.compile(r"^ *+[#%](?:.*[ #%])?-?\d.*", re.MULTILINE)
 _NAMING = re.compile(r"^\s*[(\[]-?\d|[^\W\d][)\]\"']?(\s*[:=]\s*|\s+)-?\d")
 _FIELD = re.compile(
     rf"({cells.STAMP}|(?<![A-Za-z\d])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?|-?\b(?:nan|inf|None|null)\b)"
@@ -76,7 +77,7 @@ def find_layout(text: str) -> Layout:
         mark: layout
         for mark in "\t;|, "
         if mark in sample or mark == ";"  # a lone column may have decimal commas
-        if (layout := _survey(_separated(sample, mark), mark.replace(" ", "\t")))
+        if (layout := _survey(_separated(sample, mark), mark))
     }
     best = max(found, key=lambda mark: found[mark].merit, default="")
     delimited, printed = found.get(best), _printed(sample, sample)
@@ -114,11 +115,16 @@ def _one_row_a_line(layout: Layout) -> Layout:
 def _separated(text: str, mark: str) -> str:
     """The text with a serial monitor's time stamps as a column, and tabs for runs of spaces."""
     text = _MONITOR_STAMP.sub(rf"\1{mark}", text)
-    return _GAP.sub("\t", _EDGES.sub("", text.replace("\t", " "))) if mark == " " else text
+    if mark != " ":
+        return text
+    # A comment may be the header, but its numbers are never readings.
+    text = _COMMENT_WITH_NUMBER.sub("(comment)", text.replace("\t", " "))
+    return _GAP.sub("\t", _EDGES.sub("", text))
 
 
-def _survey(sample: str, separator: str) -> Layout | None:
+def _survey(sample: str, parted_by: str) -> Layout | None:
     """The layout that this separator gives, if enough lines then are rows of one width."""
+    separator = parted_by.replace(" ", "\t")
     split = map(Layout(sample, separator, 0, [], (False, 0)).split, sample.split("\n"))
     rows = {line: row for line, row in enumerate(split) if "".join(row).strip()}
     values = {line: _count_values(row) for line, row in rows.items()}
@@ -137,7 +143,8 @@ def _survey(sample: str, separator: str) -> Layout | None:
     header: list[str] = []
     units: list[str] = []
     start = data[0]
-    if (at := _header_line(rows, first, data[len(data) // 2])) is not None:
+    at = _header_line(rows, first, data[len(data) // 2])
+    if at is not None and not (parted_by == " " and _may_be_prose(rows, at, first)):
         header = ["" if cells.is_clock(cell) else cell.strip() for cell in rows[at]]
         if _only_units(rows[following[at]]):
             at = following[at]
@@ -174,6 +181,15 @@ def _header_line(rows: dict[int, list[str]], first: int, middle: int) -> int | N
     # A capture that began in mid-run shows its header only after the next reset.
     above = [line for line in roles if line < first] or [line for line in roles if roles[line] > 1]
     return max(above, key=lambda line: (roles[line], line), default=None)
+
+
+def _may_be_prose(rows: dict[int, list[str]], header: int, first: int) -> bool:
+    """Spaces part the words of a title or a long name too, which then stand over any column."""
+    width = len(rows[first])
+    roles = sum(role_of(cell) is not None for cell in rows[header][:width])
+    between = (row for line, row in rows.items() if header < line < first and not _only_units(row))
+    is_apart = any(re.search(r"[^\W\d_]", "".join(row)) for row in between)
+    return roles < width and (len(rows[header]) != width or (is_apart and roles < 2))
 
 
 def _only_units(row: list[str]) -> bool:
