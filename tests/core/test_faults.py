@@ -252,3 +252,10 @@ def test_a_rear_sensor_that_gives_nonsense_refuses_only_reversing():
     rig.hears(lambda _: (codes.VALID, next(ranges_mm)), 1).run(2)
     assert rig.run(0.02, (-30, -30)).reason == "waiting for sensor"
     assert rig.run(0.02, (30, 30)).reason == "clear"
+
+
+def test_a_sensor_that_dies_just_as_the_robot_may_set_off_gets_no_time_to_start_up():
+    rig = Rig()
+    rig.want = (50, 50)
+    assert rig.read(None, None, None)[-1] == "clear"
+    assert rig.hears(lambda _: (codes.NO_READING, 0)).until("sensor fault") <= 0.18

@@ -15,4 +15,4 @@ def test_whole_drives_are_decided_as_this_version_decides_them():
     for seed in range(30):
         for s in states(*rough_drive(seed, 800, wild=seed % 3 == 0)):
             digest.update(repr(s[state.INPUTS : state.FIELDS]).encode())
-    assert (state.VERSION, digest.hexdigest()[:16]) == (2, "85fd2ebb74a1f816")
+    assert (state.VERSION, digest.hexdigest()[:16]) == (2, "3dc0f4a241cfc914")

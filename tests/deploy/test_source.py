@@ -65,7 +65,9 @@ def defined(tree):
             yield node.id
         elif isinstance(node, ast.alias):
             yield node.asname or node.name
-        elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.ExceptHandler):
+        elif isinstance(
+            node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.ExceptHandler
+        ):
             yield node.name
         elif isinstance(node, ast.arg):
             yield node.arg

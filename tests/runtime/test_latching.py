@@ -23,7 +23,8 @@ def resets(state):
 def test_a_latched_robot_stays_put_when_the_cause_has_gone(reason):
     mishap, within_s = LATCHES[reason]
     for at_s in moments(5):
-        outcome = drive(mishap, at_s, BUMPER, INSISTENT)
+        # A ghost may slow the robot to the creep duty, at which a wheel may rightly stand still.
+        outcome = drive(mishap, at_s, BUMPER, INSISTENT, noise=reason != "stall")
         assert outcome.brake_delay_s <= within_s
         assert outcome.last_reason == reason
         assert outcome.state["brake_output"]

@@ -39,7 +39,8 @@ def step(s: ptr32) -> object:
             excuse(s, sensor, dt_ms)
         elif VALID <= s[STATUS] <= NEAR and sensor == FIRST_SENSOR + s[SENSOR] * SENSOR_SIZE:
             s[sensor + SILENT_MS] = 0
-            s[sensor + READINGS] += int(s[sensor + READINGS] <= ENOUGH)
+            s[sensor + READINGS] += int(s[sensor + READINGS] < ENOUGH)
+            s[sensor + EXCUSED] = 0
             if turned_away:  # that is for the program, and says nothing of the things in our path
                 s[sensor + DISTANCE_MM] = NOTHING if s[STATUS] == CLEAR else s[RANGE_MM]
             elif not is_repeat(s, sensor):

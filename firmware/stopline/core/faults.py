@@ -80,12 +80,11 @@ def check_brakes(s: ptr32) -> object:
 def excuse(s: ptr32, sensor: int, dt_ms: int) -> object:
     # While the board is held up, silence is not the sensor's fault. A short spell, such as one
     # flash erase, is like a few lost pings. After a long one, or a save, we must look afresh.
+    s[sensor + EXCUSED] = 1
     s[sensor + SILENT_MS] += dt_ms
     long = s[sensor + SILENT_MS] > _SHORT_PAUSE_MS or s[EVENTS] & PAUSED != 0
     if long or s[sensor + READINGS] < ENOUGH:
         s[sensor + READINGS] = s[sensor + SILENT_MS] = 0
-    else:
-        s[sensor + READINGS] = ENOUGH
 
 
 @micropython.viper
@@ -126,6 +125,7 @@ def check_sensor(s: ptr32, sensor: int, dt_ms: int) -> bool:
         s[VETO + way] = R_WAITING_FOR_SENSOR
     # A sensor that stays silent is dead.
     silent_ms = s[sensor + SILENT_MS]
-    if silent_ms > s[sensor + DEAD_MS] + (0 if s[sensor + READINGS] > ENOUGH else _START_UP_MS):
+    starting = s[sensor + READINGS] == 0 or s[sensor + EXCUSED] != 0
+    if silent_ms > s[sensor + DEAD_MS] + (_START_UP_MS if starting else 0):
         s[LATCHED] = s[LATCHED] or R_SENSOR_FAULT
     return s[sensor + READINGS] >= ENOUGH and silent_ms <= s[sensor + WARY_MS]

@@ -127,7 +127,7 @@ SENSOR_PARAMETERS = const(21)
 DISTANCE_MM = const(21)  # of its nearest thing in sight, or NOTHING
 DISTANCE_CLOSING_MM_S = const(22)
 SILENT_MS = const(23)
-READINGS = const(24)  # since the start or a long pause; past ENOUGH, silence has no excuse
+READINGS = const(24)  # since the start or a long pause, up to ENOUGH
 STRAYS = const(25)  # echoes from no sure thing, less two for each that is from one
 GHOSTLY_MS = const(26)  # above 0 while a ghost is recent
 LAST_MM = const(27)
@@ -135,7 +135,8 @@ SAME_MS = const(28)  # for how long, and over how much travel, the reading has n
 SAME_UM = const(29)
 SAME_DUTY = const(30)  # the request when that count began
 OPEN = const(31)  # above 0 if most of its last readings found nothing in range
-FIRST_THING = const(32)
+EXCUSED = const(32)  # 1 from a pause until its next reading
+FIRST_THING = const(33)
 ENOUGH = const(3)
 
 # A thing.
