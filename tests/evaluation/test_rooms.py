@@ -21,7 +21,7 @@ TABLES = Path(__file__).parents[1] / "tables" / "cases"
 
 @pytest.mark.parametrize(("threshold", "outcome"), [(0.22, (1, 0, 0)), (0.99, (0, 0, 1))])
 def test_a_rear_sensor_is_scored_while_reversing(tmp_path, threshold, outcome):
-    record(Case("reversing", 1), log := tmp_path / "1.stoplog", neuron=Neuron(threshold=threshold))
+    record(Case("reversing", 2), log := tmp_path / "1.stoplog", neuron=Neuron(threshold=threshold))
     result = evaluate(log)
     assert (result.views[0].matrix[:3], result.unknown) == (outcome, [])
     assert [each.sensor for each in result.views[0].misses.first(9)] == ["rear"] * outcome[2]
@@ -65,7 +65,7 @@ def test_crashes_that_no_sensor_saw_fail_the_gate_and_good_stops_do_not(tmp_path
 
 def test_labels_from_the_log_agree_with_the_rooms_truth(tmp_path):
     families = ["wall", "cushion", "reversing", "far-wall"]
-    cases = draw_cases(3, 16, KITS_RULE, families)
+    cases = draw_cases(3, 20, KITS_RULE, families)
     readings = truth.shares(sum((truth.reading_agreement(c, tmp_path) for c in cases), Counter()))
     assert min(each["count"] for each in readings.values()) > 30
     assert min(each["agree"] for each in readings.values()) >= 0.95
