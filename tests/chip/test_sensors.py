@@ -101,3 +101,19 @@ with Robot() as robot:
     assert rig.braked
     assert 0.2 < rig.world.state()["x_m"] - RADIUS_M < 0.6
     rig.run_until(lambda: min(rig.world.state()["duty"]) > 0, within_s=0.5)
+
+
+@pytest.mark.parametrize("robot", ["parallax-ping"])
+def test_a_stop_for_a_wall(robot):
+    rig = at_repl(robot, gap_m=0.75)
+    rig.drive_with("""
+        while not robot.braking:
+            time.sleep_ms(50)
+        print("stopped:", robot.reason, robot.error, "!")
+        time.sleep(9)
+    """)
+    rig.run_until(lambda: " !" in rig.printed, within_s=4)
+    rig.run(0.4)
+    assert "stopped: neuron None" in rig.printed
+    assert rig.braked
+    assert 0.2 < rig.world.state()["min_gap_m"] < 0.6

@@ -3,9 +3,8 @@ from itertools import pairwise
 import pytest
 
 from stopline.codes import CLEAR, FAULT, NEAR, VALID
-from stopline_host.config import settings_document
 from support.mishaps import drive, drives_begun, sonars
-from support.simulated import DRIVE, in_process, robot_config
+from support.simulated import DRIVE, in_process
 
 TRIGGER, ECHO = 2, 3
 
@@ -106,16 +105,16 @@ def test_an_echo_that_never_rises_is_a_fault_at_every_ping(bench):
     assert rig.listen(0.29) == [(FAULT, 0)] * 5
 
 
-def test_a_one_pin_sonar_is_triggered_and_heard_on_the_same_wire(tmp_path):
-    wiring = settings_document(robot_config("pico-drv8833"))["wiring"]
-    wires = wiring["ranges"][0]
-    wires["trigger"] = ECHO
-    board = in_process(tmp_path, wiring=wiring, noise=False)
-    sonar, heard = board.load("stopline.drivers").open_range(wires), []
-    sonar.start(lambda *reading: heard.append(reading))
-    board.load("stopline.rp2.tick").Tick(lambda _: sonar.tick(0))
-    board.sleep(0.3)
-    assert heard == [(VALID, pytest.approx(2000, abs=2))] * 5
+def test_one_pin_sonars_take_turns_with_the_others(tmp_path):
+    table = sonars(3)
+    for wires, kind in zip(table["range"], ("parallax-ping", "grove-ultrasonic"), strict=False):
+        del wires["trigger"]
+        wires.update(sensor=kind, signal=wires.pop("echo"))
+    board = in_process(tmp_path, table, noise=False)
+    board.world.set_room(3, 3)
+    board.world.place(2.42, 1.92, 0)
+    for heard, wall_mm in zip(listen_to(board, 0.6), (500, 2340, 1000), strict=True):
+        assert [mm for _, mm in heard] == pytest.approx([wall_mm] * 5, abs=2)
 
 
 def listen_to(board, seconds):

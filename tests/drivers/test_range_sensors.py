@@ -13,6 +13,8 @@ each_sensor = pytest.mark.parametrize("name", RANGES)
 FAULTS = [
     *((name, "sensor unplugged") for name in RANGES),
     ("hc-sr04", "echo latched"),
+    ("parallax-ping", "echo latched"),
+    ("grove-ultrasonic", "echo latched"),
     ("tf-luna", "garbage"),
     ("tfmini-s", "half frames"),
     ("vl53l1x", "bus stuck"),
@@ -21,7 +23,15 @@ FAULTS = [
 
 
 @pytest.mark.parametrize(
-    ("name", "hz"), [("hc-sr04", 1 / 0.06), ("tf-luna", 100), ("tfmini-s", 100), ("vl53l1x", 25)]
+    ("name", "hz"),
+    [
+        ("hc-sr04", 1 / 0.06),
+        ("parallax-ping", 1 / 0.06),
+        ("grove-ultrasonic", 1 / 0.06),
+        ("tf-luna", 100),
+        ("tfmini-s", 100),
+        ("vl53l1x", 25),
+    ],
 )
 def test_a_wall_is_read_at_its_distance_and_at_the_sensors_rate(bench, name, hz):
     rig = bench(name)
@@ -42,7 +52,14 @@ def test_nothing_in_range_is_clear_and_not_a_distance(bench, name):
 
 @pytest.mark.parametrize(
     ("name", "blind_m"),
-    [("hc-sr04", 0.02), ("tf-luna", 0.2), ("tfmini-s", 0.1), ("vl53l1x", 0.04)],
+    [
+        ("hc-sr04", 0.02),
+        ("parallax-ping", 0.022),
+        ("grove-ultrasonic", 0.02),
+        ("tf-luna", 0.2),
+        ("tfmini-s", 0.1),
+        ("vl53l1x", 0.04),
+    ],
 )
 def test_the_blind_zone_is_near_and_just_outside_it_is_a_distance(bench, name, blind_m):
     rig = bench(name)
@@ -111,7 +128,9 @@ tick.stop()
 """
 
 
-@pytest.mark.parametrize("name", ["hc-sr04", "tf-luna", "vl53l1x", "vl53l1x, wired"])
+@pytest.mark.parametrize(
+    "name", ["hc-sr04", "parallax-ping", "tf-luna", "vl53l1x", "vl53l1x, wired"]
+)
 def test_on_micropython_a_running_driver_allocates_nothing(tmp_path, name):
     with on_micropython(tmp_path, robot(range=RANGES[name])) as (_, board):
         wires = board.settings()["wiring"]["ranges"][0]

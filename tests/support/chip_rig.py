@@ -32,6 +32,7 @@ _LIDAR = {"name": "rear", "sensor": "tf-luna", "facing_deg": 180, "tx": 4, "rx":
 # Each robot.toml, named for what sets it apart.
 ROBOTS = {
     "hc-sr04": _KIT,
+    "parallax-ping": _KIT | {"range": {"sensor": "parallax-ping", "signal": 2}},
     "tf-luna": _KIT | {"range": {"sensor": "tf-luna", "tx": 4, "rx": 5}},
     "vl53l1x": _KIT | {"range": {"sensor": "vl53l1x", "sda": 4, "scl": 5, "interrupt": 3}},
     "vl53l1x, polled": _KIT | {"range": {"sensor": "vl53l1x", "sda": 4, "scl": 5}},

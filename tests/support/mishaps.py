@@ -12,12 +12,14 @@ from support.simulated import BRAKED, in_process
 
 RANGE_WIRES = {
     "hc-sr04": {"trigger": 2, "echo": 3},
+    "parallax-ping": {"signal": 2},
     "tf-luna": {"tx": 4, "rx": 5},
     "tfmini-s": {"tx": 4, "rx": 5},
     "vl53l1x": {"sda": 4, "scl": 5},
 }
 DEATHS = [(sensor, "sensor unplugged") for sensor in RANGE_WIRES] + [
     ("hc-sr04", "echo latched"),
+    ("parallax-ping", "echo latched"),
     ("tf-luna", "garbage"),
     ("tfmini-s", "half frames"),
     ("vl53l1x", "bus stuck"),
@@ -48,7 +50,7 @@ def dead_sensor_limit_s(sensor, death):
     """By the rate at which the drivers really read, not by the profile's allowance for jitter."""
     if death == "echo latched":
         return 0.25  # until then, it may be a healthy clone
-    period_s = {"hc-sr04": 0.06, "vl53l1x": 0.04, "tf-luna": 0.01, "tfmini-s": 0.01}[sensor]
+    period_s = {"vl53l1x": 0.04, "tf-luna": 0.01, "tfmini-s": 0.01}.get(sensor, 0.06)
     return max(3 * period_s, 0.05)
 
 

@@ -9,6 +9,8 @@ from support.simulated import in_process, robot_config
 
 RANGES = {
     "hc-sr04": {"sensor": "hc-sr04", "trigger": 2, "echo": 3},
+    "parallax-ping": {"sensor": "parallax-ping", "signal": 2},
+    "grove-ultrasonic": {"sensor": "grove-ultrasonic", "signal": 2},
     "tf-luna": {"sensor": "tf-luna", "tx": 4, "rx": 5},
     "tfmini-s": {"sensor": "tfmini-s", "tx": 4, "rx": 5},
     "vl53l1x": {"sensor": "vl53l1x", "sda": 4, "scl": 5},

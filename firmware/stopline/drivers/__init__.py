@@ -62,7 +62,7 @@ def open_switches(switches: "list[dict[str, Any]]") -> "Switches | None":
 def open_ranges(ranges: "list[dict[str, Any]]", own: "dict[str, Any]") -> "list[Any]":
     # `own` holds the program's own sensors, by the names of those whose places they take.
     turns = None
-    if sonars := sum(wires["sensor"] == "hc-sr04" for wires in ranges):
+    if sonars := sum("echo" in wires for wires in ranges):
         from .hcsr04 import Turns
 
         turns = Turns(sonars)
@@ -71,10 +71,10 @@ def open_ranges(ranges: "list[dict[str, Any]]", own: "dict[str, Any]") -> "list[
 
 def open_range(wires: "dict[str, Any]", turns: "Any" = None) -> "Any":
     sensor = wires["sensor"]
-    if sensor == "hc-sr04":
-        from .hcsr04 import HCSR04, Turns
+    if "echo" in wires:
+        from .hcsr04 import HCSR04, SPANS_MM, Turns
 
-        return HCSR04(wires["trigger"], wires["echo"], turns or Turns(1))
+        return HCSR04(wires["trigger"], wires["echo"], turns or Turns(1), SPANS_MM[sensor])
     if sensor in ("tf-luna", "tfmini-s"):
         from .benewake import Benewake
 

@@ -1,4 +1,4 @@
-# HC-SR04 sonars. The tick sends a ping, and the chip times the echo. Nothing waits.
+# HC-SR04 and one-pin sonars. The tick sends a ping, and the chip times the echo. Nothing waits.
 from array import array
 from time import sleep_us
 
@@ -12,7 +12,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_MIN_MM = const(20)
+# The shortest and longest echo that is a distance, in mm. A PING))) gives a pulse that is worth
+# 20 mm for anything nearer, and one worth 3190 mm when nothing answers.
+SPANS_MM = {"hc-sr04": (20, 4000), "parallax-ping": (22, 3000), "grove-ultrasonic": (20, 3500)}
 
 # In ticks of 10 ms.
 _ALONE_TICKS = const(6)  # from ping to ping, as the data sheet asks
@@ -34,6 +36,8 @@ _LOW_TICKS = const(2)  # in a row at which ECHO was low
 _WAIT_TICKS = const(3)  # until its turn
 _PERIOD_TICKS = const(4)
 _HOLD_TICKS = const(5)  # the longest that this module has held ECHO for a lost ping; 0: not seen
+_MIN_MM = const(6)
+_MAX_MM = const(7)
 
 
 class Turns:
@@ -51,18 +55,19 @@ class Turns:
 
 
 class HCSR04:
-    def __init__(self, trigger: int, echo: int, turns: Turns) -> None:
+    def __init__(self, trigger: int, echo: int, turns: Turns, span_mm: "tuple[int, int]") -> None:
         # A one-pin sonar has the same GPIO for both.
         self.trigger = Pin(trigger, Pin.OUT, value=0)
         self.echo = Pin(echo, Pin.IN, Pin.PULL_DOWN)
         self._one_pin = trigger == echo
         self._timer = turns.timer
         self._start = _DROPPED, 0, _QUIET_TICKS, turns.take(), turns.period_ticks, 0
+        self._span_mm = span_mm
         self._tell = self._on_echo  # binding it later would need the heap
 
     def start(self, deliver: "Callable[[int, int], None]") -> None:
         self.deliver = deliver
-        self.state = array("i", self._start)
+        self.state = array("i", self._start + self._span_mm)
         self._timer.start()
 
     @micropython.viper
@@ -131,7 +136,9 @@ class HCSR04:
         if range_mm < 0:
             s[_PHASE] = _HELD
             self.deliver(CLEAR, 0)
-        elif range_mm < _MIN_MM:
+        elif range_mm > s[_MAX_MM]:
+            self.deliver(CLEAR, 0)
+        elif range_mm < s[_MIN_MM]:
             self.deliver(NEAR, 0)
         else:
             self.deliver(VALID, range_mm)

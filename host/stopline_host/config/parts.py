@@ -61,9 +61,13 @@ _TF_LUNA = Sensor(
     suggested=({"tx": 4, "rx": 5}, {"tx": 0, "rx": 1}, {"tx": 12, "rx": 13}),
     notes=("Give the lidar 5 V. Wire both its TX and its RX; they are 3.3 V, with no divider.",),
 )
+_SONAR = SensorProfile(period_s=0.065, delay_s=0.01, reach_m=2.5, blind_m=0.03, noise_m=0.006)
+_ONE_PIN_SONAR = Sensor(
+    _SONAR, pins={"signal": "SIG"}, suggested=tuple({"signal": pin} for pin in (2, 4, 12, 16, 0))
+)
 SENSORS = {
     "hc-sr04": Sensor(
-        SensorProfile(period_s=0.065, delay_s=0.01, reach_m=2.5, blind_m=0.03, noise_m=0.006),
+        _SONAR,
         pins={"trigger": "TRIG", "echo": "ECHO"},
         suggested=tuple({"trigger": pin, "echo": pin + 1} for pin in (2, 4, 12, 16, 0)),
         notes=(
@@ -71,6 +75,18 @@ SENSORS = {
             "    ECHO --[1 kohm]--+-- GP{echo}\n"
             "                     +--[2 kohm]-- GND",
         ),
+    ),
+    "parallax-ping": replace(
+        _ONE_PIN_SONAR,
+        notes=(
+            "Give the PING))) 5 V. It needs a voltage divider, since a GPIO takes only 3.3 V:\n"
+            "    SIG --[1 kohm]--+-- GP{signal}\n"
+            "                    +--[2 kohm]-- GND",
+        ),
+    ),
+    "grove-ultrasonic": replace(
+        _ONE_PIN_SONAR,
+        notes=("Power the Grove ranger from 3.3 V, which needs its version 2.0 or later.",),
     ),
     "tf-luna": _TF_LUNA,
     "tfmini-s": replace(

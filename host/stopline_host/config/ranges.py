@@ -36,6 +36,7 @@ class Range(Table):
     )
     trigger: Gpio | None = _pin("trigger")
     echo: Gpio | None = _pin("echo")
+    signal: Gpio | None = _pin("signal")
     tx: Gpio | None = _pin("tx")
     rx: Gpio | None = _pin("rx")
     sda: Gpio | None = _pin("sda")
@@ -55,9 +56,8 @@ class Range(Table):
                 raise ValueError(f"the {self.sensor} needs `{key}`; add its GPIO number")
         for key in self.model_dump(exclude_none=True, include=_PIN_KEYS - self.pins().keys()):
             raise ValueError(f"the {self.sensor} has no `{key}` pin; remove that line")
-        if self.echo is not None and self.echo >= 32:
-            raise ValueError(f"GPIO {self.echo} cannot time an echo; use one below 32")
-        self.bus()
+        if (echo := self.wiring().get("echo", 0)) >= 32:
+            raise ValueError(f"GPIO {echo} cannot time an echo; use one below 32")
         return self
 
     @property
@@ -81,7 +81,10 @@ class Range(Table):
         return {}
 
     def wiring(self) -> dict[str, Any]:
-        return self.model_dump(include={"name", "sensor", "facing_deg"}) | self.bus() | self.pins()
+        pins = (
+            self.pins() if self.signal is None else dict.fromkeys(("trigger", "echo"), self.signal)
+        )
+        return self.model_dump(include={"name", "sensor", "facing_deg"}) | self.bus() | pins
 
     def profile(self) -> SensorProfile:
         usual = self.part.profile

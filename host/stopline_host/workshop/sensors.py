@@ -85,20 +85,21 @@ class _Trial:
 
     def _silent(self) -> Finding:
         config, sensor = self.config, self.sensor
-        if sensor.echo is not None and self.probe("echo_is_high", sensor.wiring()):
+        keys = list(sensor.part.pins)
+        if sensor.part.profile.is_sonar and self.probe("echo_is_high", sensor.wiring()):
             return Finding(
                 "FAULT",
                 f"echo stuck high. Switch the sensor off and on; then check that "
-                f"{_route(config, sensor, ['echo'])}, through a divider with at most 8.2 kOhm "
+                f"{_route(config, sensor, keys[-1:])}, through a divider with at most 8.2 kOhm "
                 "to ground.",
             )
-        first, second = sensor.part.pins
-        route = _route(config, sensor, [first, second])
-        if not self.probe("answers_crossed", sensor.wiring()):
+        route = _route(config, sensor, keys)
+        if len(keys) == 1 or not self.probe("answers_crossed", sensor.wiring()):
             text = (
                 f"{_title(config, sensor)} silent. Check its power and ground, and that {route}."
             )
             return Finding("FAULT", text)
+        first, second = keys
         changes = {
             config.key_of(sensor, key): getattr(sensor, other)
             for key, other in ((first, second), (second, first))

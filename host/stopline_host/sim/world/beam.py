@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 
-from .noise import Rng
+from .noise import SONARS, Rng
 from .room import FAR_M, Room, Thing, Wall, first_wall
 
 SONAR_HALF_DEG = (7.5, 15.0)  # the cone, to each side
@@ -21,7 +21,7 @@ _LIGHT_HALF_DEG = {"vl53l1x": 13.5, "vl53l1x-daylight": 13.5}  # a lidar's is 1 
 
 def beam_of(sensor: str, rng: Rng, width: float = 0.5, slant: float = 0.5) -> Beam:
     """That kind of sensor's beam. `width` and `slant`, from 0 to 1, choose among sonars."""
-    if sensor != "hc-sr04":
+    if sensor not in SONARS:
         return Beam(_LIGHT_HALF_DEG.get(sensor, 1.0), None, rng)
     return Beam(_between(SONAR_HALF_DEG, width), _between(SONAR_SQUARE_DEG, slant), rng)
 

@@ -60,22 +60,24 @@ _SONAR_BURSTS = tuple(count / 501 for count in (392, 66, 27, 7, 3, 2, 1, 1, 1, 1
 # No recording of a Benewake sensor was found: wrong readings are a LIDAR-Lite's.
 _LIDAR_BANDS = ((1.0, 0.011, 0.01, 0.0, 0.0), (2.0, 0.02, 0.02, 0.0, 0.0))
 
-SENSORS = {
-    "hc-sr04": Sensor(
-        0.065,
-        0.02,
-        (
-            (0.5, 0.002, 0.01, 0.0, 0.0),
-            (1.0, 0.004, 0.05, 0.0, 0.0),
-            (1.5, 0.005, 0.075, 0.0, 0.0),
-            (2.0, 0.006, 0.11, 0.0, 0.0),
-            (2.5, 0.008, 0.17, 0.01, 0.0),
-            (3.0, 0.010, 0.32, 0.04, 0.0),
-            (4.0, 0.012, 0.46, 0.08, 0.0),
-        ),
-        bias_m=-0.02,
-        bursts=_SONAR_BURSTS,
+_SONAR = Sensor(
+    0.065,
+    0.02,
+    (
+        (0.5, 0.002, 0.01, 0.0, 0.0),
+        (1.0, 0.004, 0.05, 0.0, 0.0),
+        (1.5, 0.005, 0.075, 0.0, 0.0),
+        (2.0, 0.006, 0.11, 0.0, 0.0),
+        (2.5, 0.008, 0.17, 0.01, 0.0),
+        (3.0, 0.010, 0.32, 0.04, 0.0),
+        (4.0, 0.012, 0.46, 0.08, 0.0),
     ),
+    bias_m=-0.02,
+    bursts=_SONAR_BURSTS,
+)
+SONARS = ("hc-sr04", "parallax-ping", "grove-ultrasonic")  # only the first has been recorded
+
+SENSORS = {name: _SONAR for name in SONARS} | {
     "vl53l1x": Sensor(
         0.04,
         0.04,

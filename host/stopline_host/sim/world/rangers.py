@@ -11,14 +11,22 @@ from .surroundings import Surroundings
 
 _US_PER_M = 5800
 _RINGS_US = 35_000  # how long a ping stays loud enough for another sonar to hear
+# The shortest trigger, the wait until ECHO rises, and ECHO's shortest and longest pulse. Seeed
+# gives only the first for the Grove ranger; the others are taken to be an HC-SR04's.
+_SONARS_US = {
+    "hc-sr04": (10, 460, 60, 38_000),
+    "parallax-ping": (2, 750, 115, 18_500),
+    "grove-ultrasonic": (10, 460, 60, 38_000),
+}
 
 
 class Sonar:
-    """HC-SR04: a trigger of 10 us starts a ping, and ECHO is high while the sound travels."""
+    """A trigger starts a ping, and ECHO is high while the sound travels. They may be one pin."""
 
     def __init__(self, world: Surroundings, mount: Mount) -> None:
         self._mount, spec = mount, mount.spec
-        self._rise_us, self._no_echo_us = world.setup.get("sonar_us", (460, 38_000))
+        self._trigger_us, rise_us, self._least_us, most_us = _SONARS_US[spec["sensor"]]
+        self._rise_us, self._no_echo_us = world.setup.get("sonar_us", (rise_us, most_us))
         self._world, self._trigger, self._echo = world, spec["trigger"], spec["echo"]
         self._raised_us: int | None = None
         self._pinging = self._listening = False
@@ -35,7 +43,7 @@ class Sonar:
         if world.wires.share(self._trigger):
             self._raised_us = world.clock.now_us
         elif self._raised_us is not None:
-            if world.clock.now_us - self._raised_us >= 10 and not self._pinging:
+            if world.clock.now_us - self._raised_us >= self._trigger_us and not self._pinging:
                 self._pinging = True
                 world.clock.after(self._rise_us, self._listen, world.wires)
             self._raised_us = None
@@ -44,7 +52,7 @@ class Sonar:
         range_m = self._world.measure(self._mount)
         self._listening = True
         self.show()
-        echo_us = None if range_m is None else max(range_m * _US_PER_M, 60)
+        echo_us = None if range_m is None else max(range_m * _US_PER_M, self._least_us)
         width_us = min(echo_us or self._no_echo_us, self._stray_us() or self._no_echo_us)
         self._world.last_ping = self, self._world.clock.now_us, echo_us
         self._world.clock.after(width_us, self._heard, self._world.wires)
@@ -255,6 +263,8 @@ class Vl53l1x(Registers):
 
 RANGERS: dict[str, Any] = {
     "hc-sr04": Sonar,
+    "parallax-ping": Sonar,
+    "grove-ultrasonic": Sonar,
     "tf-luna": Benewake,
     "tfmini-s": Benewake,
     "vl53l1x": Vl53l1x,
