@@ -51,7 +51,7 @@ def test_own_parts_go_from_questions_to_a_deployed_robot_in_a_terminal():
 def test_every_choice_of_own_parts_gives_a_valid_robot(monkeypatch):
     for bridge, sensor, encoders in itertools.product(
         ["two-input", "phase-enable", "three-pin"],
-        ["hc-sr04", "tf-luna", "tfmini-s", "vl53l1x", "custom"],
+        ["hc-sr04", "tf-luna", "tfmini-s", "vl53l1x", "custom", "parallax-ping", "vl53l0x"],
         ["none", "single\n20\n66", "quadrature\n585\n60"],
     ):
         typed = f"own\nPico-W\n{bridge}\n{sensor}\n{encoders}\ny\n"
@@ -66,6 +66,7 @@ def test_every_choice_of_own_parts_gives_a_valid_robot(monkeypatch):
     "kinds",
     [
         ("hc-sr04",) * 4,
+        ("vl53l0x", "vl53l0x", "vl53l0x", "grove-ultrasonic"),
         ("hc-sr04", "hc-sr04", "tf-luna", "tfmini-s"),
         ("vl53l1x", "hc-sr04", "vl53l1x", "tf-luna"),
         ("tf-luna", "tf-luna", "vl53l1x", "vl53l1x"),

@@ -17,6 +17,7 @@ FAULTS = [
     ("grove-ultrasonic", "echo latched"),
     ("tf-luna", "garbage"),
     ("tfmini-s", "half frames"),
+    ("vl53l0x", "bus stuck"),
     ("vl53l1x", "bus stuck"),
     ("vl53l1x, wired", "bus stuck"),
 ]
@@ -30,16 +31,17 @@ FAULTS = [
         ("grove-ultrasonic", 1 / 0.06),
         ("tf-luna", 100),
         ("tfmini-s", 100),
+        ("vl53l0x", 32),
         ("vl53l1x", 25),
     ],
 )
 def test_a_wall_is_read_at_its_distance_and_at_the_sensors_rate(bench, name, hz):
     rig = bench(name)
-    rig.world.face_wall(1.23)
+    rig.world.face_wall(1.13)
     assert rig.statuses(0.4) == {VALID}
     readings = rig.listen(1.2)
     assert len(readings) == pytest.approx(1.2 * hz, abs=1.5)
-    assert all(status == VALID and abs(mm - 1230) <= 3 for status, mm in readings)
+    assert all(status == VALID and abs(mm - 1130) <= 3 for status, mm in readings)
     assert rig.longest_call_s < 0.005
 
 
@@ -58,6 +60,7 @@ def test_nothing_in_range_is_clear_and_not_a_distance(bench, name):
         ("grove-ultrasonic", 0.02),
         ("tf-luna", 0.2),
         ("tfmini-s", 0.1),
+        ("vl53l0x", 0.04),
         ("vl53l1x", 0.04),
     ],
 )
@@ -75,6 +78,7 @@ def test_a_broken_sensor_says_nothing_good_and_works_again_once_mended(
     bench, name, fault, at_boot
 ):
     rig = bench(name)
+    rig.world.face_wall(0.8)
     rig.listen(0 if at_boot else 0.43)
     rig.world.fault(fault)
     rig.listen(0.1)
@@ -90,7 +94,7 @@ def test_a_reading_from_before_a_stall_is_not_delivered_after_it(bench, name):
     rig.listen(0.4)
     machine = rig.board.load("machine")
     for offset_s in (0.001, 0.012, 0.023, 0.034):
-        rig.world.face_wall(2.5)
+        rig.world.face_wall(1.1 if name == "vl53l0x" else 2.5)
         rig.listen(0.2)
         rig.board.sleep(offset_s)
         state = machine.disable_irq()
@@ -129,10 +133,11 @@ tick.stop()
 
 
 @pytest.mark.parametrize(
-    "name", ["hc-sr04", "parallax-ping", "tf-luna", "vl53l1x", "vl53l1x, wired"]
+    "name", ["hc-sr04", "parallax-ping", "tf-luna", "vl53l0x", "vl53l1x", "vl53l1x, wired"]
 )
 def test_on_micropython_a_running_driver_allocates_nothing(tmp_path, name):
-    with on_micropython(tmp_path, robot(range=RANGES[name])) as (_, board):
+    with on_micropython(tmp_path, robot(range=RANGES[name])) as (sim, board):
+        sim.world.face_wall(0.8)
         wires = board.settings()["wiring"]["ranges"][0]
         assert board.run(WITHOUT_A_HEAP.format(wires=wires, valid=VALID)) == ""
         assert board.evaluate("heard")[VALID] >= 9

@@ -11,7 +11,7 @@ STATUS, STREAM_COUNT, IDENTITY = 0x89, 0x8B, 0x10F
 
 def override(rig, register, value):
     """Make one register of the simulated sensor read as that, until it is reset."""
-    device = rig.world.wires.buses[SDA, SCL, 0x29]
+    device = rig.world.wires.buses[SDA, SCL][0]
     registers, read = device.registers, type(device).read
 
     def tampered(count):
@@ -114,7 +114,7 @@ def test_with_the_interrupt_pin_each_result_is_delivered_once_and_at_once(bench)
 @pytest.mark.parametrize("level", [0, 1, None])
 def test_a_broken_interrupt_wire_costs_only_the_wait_for_the_next_poll(bench, level):
     rig = bench("vl53l1x, wired")
-    rig.world.wires.buses[SDA, SCL, 0x29]._interrupt = None
+    rig.world.wires.buses[SDA, SCL][0]._interrupt = None
     rig.world.wires.input(INTERRUPT, level)
     rig.listen(0.4)
     delays = delays_s(rig, 1)
@@ -139,7 +139,7 @@ def test_after_stop_an_edge_leaves_the_bus_alone(bench):
     rig.pause()
     rig.sensor.stop()
     reads = []
-    rig.world.wires.buses[SDA, SCL, 0x29].read = reads.append
+    rig.world.wires.buses[SDA, SCL][0].read = reads.append
     for level in 0, 1:
         rig.world.wires.input(INTERRUPT, level)
         rig.board.sleep(0.01)
@@ -158,7 +158,7 @@ def test_a_reading_frozen_in_the_blind_zone_gets_a_reset_too(bench):
 def test_one_failed_read_loses_no_result(bench, name, faults):
     rig = bench(name)
     rig.listen(0.4)
-    device = rig.world.wires.buses[SDA, SCL, 0x29]
+    device = rig.world.wires.buses[SDA, SCL][0]
 
     def fail_once(count):
         if count == 3:  # the status and the stream count

@@ -15,6 +15,7 @@ RANGE_WIRES = {
     "parallax-ping": {"signal": 2},
     "tf-luna": {"tx": 4, "rx": 5},
     "tfmini-s": {"tx": 4, "rx": 5},
+    "vl53l0x": {"sda": 4, "scl": 5},
     "vl53l1x": {"sda": 4, "scl": 5},
 }
 DEATHS = [(sensor, "sensor unplugged") for sensor in RANGE_WIRES] + [
@@ -22,6 +23,7 @@ DEATHS = [(sensor, "sensor unplugged") for sensor in RANGE_WIRES] + [
     ("parallax-ping", "echo latched"),
     ("tf-luna", "garbage"),
     ("tfmini-s", "half frames"),
+    ("vl53l0x", "bus stuck"),
     ("vl53l1x", "bus stuck"),
 ]
 WALL_M = 1.1
@@ -50,7 +52,9 @@ def dead_sensor_limit_s(sensor, death):
     """By the rate at which the drivers really read, not by the profile's allowance for jitter."""
     if death == "echo latched":
         return 0.25  # until then, it may be a healthy clone
-    period_s = {"vl53l1x": 0.04, "tf-luna": 0.01, "tfmini-s": 0.01}.get(sensor, 0.06)
+    period_s = {"vl53l0x": 0.035, "vl53l1x": 0.04, "tf-luna": 0.01, "tfmini-s": 0.01}.get(
+        sensor, 0.06
+    )
     return max(3 * period_s, 0.05)
 
 

@@ -13,9 +13,18 @@ RANGES = {
     "grove-ultrasonic": {"sensor": "grove-ultrasonic", "signal": 2},
     "tf-luna": {"sensor": "tf-luna", "tx": 4, "rx": 5},
     "tfmini-s": {"sensor": "tfmini-s", "tx": 4, "rx": 5},
+    "vl53l0x": {"sensor": "vl53l0x", "sda": 4, "scl": 5},
     "vl53l1x": {"sensor": "vl53l1x", "sda": 4, "scl": 5},
     "vl53l1x, wired": {"sensor": "vl53l1x", "sda": 4, "scl": 5, "interrupt": 3},
 }
+ONE_BUS = [
+    RANGES[kind] | {"name": name, "facing_deg": facing, "xshut": xshut}
+    for kind, name, facing, xshut in (
+        ("vl53l0x", "front", 0, 2),
+        ("vl53l1x", "rear", 180, 3),
+        ("vl53l0x", "left", 90, 16),
+    )
+]
 
 
 def robot(kit="pico-drv8833", **tables):

@@ -82,6 +82,9 @@ def open_range(wires: "dict[str, Any]", turns: "Any" = None) -> "Any":
     if sensor == "vl53l1x":
         from .vl53l1x import VL53L1X
 
-        optional = wires.get("xshut"), wires.get("interrupt")
-        return VL53L1X(wires["i2c"], wires["sda"], wires["scl"], *optional)
+        return VL53L1X(wires)
+    if sensor == "vl53l0x":
+        from .vl53l0x import VL53L0X
+
+        return VL53L0X(wires)
     raise ValueError("the range sensor is your own: pass it as Robot(sensor=...)")

@@ -10,14 +10,13 @@ from stopline_host.profile import SensorProfile
 @dataclass(frozen=True)
 class Sensor:
     # Reach is for poor conditions: a black target for the Benewakes, daylight for the VL53L1X,
-    # and for the sonar, under one wrong reading in five.
+    # a grey one for the VL53L0X, and for the sonar, under one wrong reading in five.
     profile: SensorProfile
     pins: dict[str, str]  # each key of robot.toml, and what that pin is called on the sensor
     optional_pins: dict[str, str] = field(default_factory=dict)
     suggested: tuple[dict[str, int], ...] = ({},)  # `init` takes the first of these that is free
     notes: tuple[str, ...] = ()  # for the wiring table; one that names a {pin} needs that pin
     interrupting: tuple[str, ...] = ()  # the pins that raise interrupts
-    i2c_address: int | None = None
     must_save_unit: bool = False  # some take a new unit only once it is saved in their flash
 
     @property
@@ -65,6 +64,7 @@ _SONAR = SensorProfile(period_s=0.065, delay_s=0.01, reach_m=2.5, blind_m=0.03, 
 _ONE_PIN_SONAR = Sensor(
     _SONAR, pins={"signal": "SIG"}, suggested=tuple({"signal": pin} for pin in (2, 4, 12, 16, 0))
 )
+_ON_A_SHARED_BUS = tuple({"sda": 4, "scl": 5, "xshut": pin} for pin in (2, 3, 12, 13))
 SENSORS = {
     "hc-sr04": Sensor(
         _SONAR,
@@ -92,6 +92,13 @@ SENSORS = {
     "tfmini-s": replace(
         _TF_LUNA, profile=replace(_TF_LUNA.profile, reach_m=5.0, blind_m=0.1), must_save_unit=True
     ),
+    "vl53l0x": Sensor(
+        _light(7.5, 12.5, period_s=0.035, delay_s=0.03, reach_m=0.7, blind_m=0.04, noise_m=0.03),
+        pins={"sda": "SDA", "scl": "SCL"},
+        optional_pins={"xshut": "XSHUT"},
+        suggested=({"sda": 4, "scl": 5}, {"sda": 26, "scl": 27}, *_ON_A_SHARED_BUS),
+        notes=("Power the VL53L0X from 3.3 V, and peel any film off its face.",),
+    ),
     "vl53l1x": Sensor(
         _light(7.5, 13.5, period_s=0.04, delay_s=0.03, reach_m=2.0, blind_m=0.04, noise_m=0.011),
         pins={"sda": "SDA", "scl": "SCL"},
@@ -100,13 +107,13 @@ SENSORS = {
             {"sda": 4, "scl": 5, "interrupt": 3},
             {"sda": 26, "scl": 27, "interrupt": 22},
             {"sda": 16, "scl": 17, "interrupt": 15},
+            *_ON_A_SHARED_BUS,
         ),
         notes=(
             "Power the VL53L1X from 3.3 V.",
             "If it has no GPIO1 or INT pin, delete `interrupt = {interrupt}` from robot.toml.",
         ),
         interrupting=("interrupt",),
-        i2c_address=0x29,
     ),
     "custom": Sensor(
         _light(1, 15, period_s=0.1, delay_s=0.05, reach_m=1.0, blind_m=0.05, noise_m=0.03), pins={}

@@ -113,9 +113,11 @@ def _clash(one: Range, other: Range) -> str | None:
     bus = one.bus() if one.bus() == other.bus() else {}
     if "uart" in bus:
         return f"on UART {bus['uart']}; the board has two, as on GPIO 0 and 1, and on 4 and 5"
-    if "i2c" in bus and (address := one.part.i2c_address) == other.part.i2c_address:
+    if "i2c" in bus and (
+        (one.sda, one.scl) != (other.sda, other.scl) or None in (one.xshut, other.xshut)
+    ):
         return (
-            f"at address {address:#x} of I2C bus {bus['i2c']}; "
-            "the board has two buses, as on GPIO 4 and 5, and on 26 and 27"
+            f"on I2C bus {bus['i2c']}; to share it, give them the same `sda` and `scl`, and each "
+            "its own `xshut`. The board has two buses, as on GPIO 4 and 5, and on 26 and 27"
         )
     return None

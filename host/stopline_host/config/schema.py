@@ -160,13 +160,25 @@ class RobotConfig(Table):
             named += [("encoders.right", pin) for pin in self.encoders.right]
         named.append(("motors.standby", self.motors.standby))
         for sensor in self.ranges:
-            named += [(self.key_of(sensor, key), pin) for key, pin in sensor.pins().items()]
+            pins_of_its_own = sensor.pins()
+            if self._sharing_with(sensor)[0] is not sensor:
+                del pins_of_its_own["sda"], pins_of_its_own["scl"]
+            named += [(self.key_of(sensor, key), pin) for key, pin in pins_of_its_own.items()]
         named += [(f"{key}.pin", switch.pin) for key, switch in self.switches().items()]
         named.append(("servo.pin", self.servo and self.servo.pin))
         named.append(("brake_output.pin", self.brake_output and self.brake_output.pin))
         if self.link:
             named += [("link.tx", self.link.tx), ("link.rx", self.link.rx)]
         return [(key, pin) for key, pin in named if isinstance(pin, int)]
+
+    def _sharing_with(self, sensor: Range) -> list[Range]:
+        """The sensors on its I2C bus, itself among them."""
+        return [each for each in self.ranges if each.sda == sensor.sda is not None] or [sensor]
+
+    def wiring_of(self, sensor: Range) -> dict[str, Any]:
+        """On a shared bus, its driver must be able to shut the others down."""
+        xshuts = [each.xshut for each in self._sharing_with(sensor)]
+        return sensor.wiring() | ({"xshuts": xshuts} if len(xshuts) > 1 else {})
 
     def key_of(self, sensor: Range, key: str) -> str:
         """The dotted key of one sensor's setting, as messages and `edit_robot` spell it."""
@@ -188,7 +200,7 @@ class RobotConfig(Table):
         usb = "usb" if self.usb_link else None
         return wiring | {
             "motors": self.motors.wiring(),
-            "ranges": [sensor.wiring() for sensor in self.ranges],
+            "ranges": [self.wiring_of(sensor) for sensor in self.ranges],
             "switches": [switch.wiring() for switch in self.switches().values()],
             "encoders": self.encoders and self.encoders.model_dump(exclude=wheel),
             "button": None if self.button == "none" else self.button,

@@ -49,7 +49,7 @@ class _Trial:
 
     def finding(self) -> Finding:
         config, sensor, probe = self.config, self.sensor, self.probe
-        wires, title = sensor.wiring(), _title(config, sensor)
+        wires, title = config.wiring_of(sensor), _title(config, sensor)
         if not sensor.part.built_in:
             return Finding("note", f"{title}: not checked, since your program supplies it")
         readings = probe("listen", wires)
@@ -79,7 +79,10 @@ class _Trial:
     def _sees_the_book(self) -> Range | None:
         """Of the other sensors, the one to which it is nearest."""
         others = [s for s in self.config.ranges if s is not self.sensor and s.part.built_in]
-        seen = [(_usual_m(self.probe("listen", other.wiring())), other) for other in others]
+        seen = [
+            (_usual_m(self.probe("listen", self.config.wiring_of(other))), other)
+            for other in others
+        ]
         range_m, other = min(seen, key=lambda pair: pair[0], default=(math.inf, None))
         return other if range_m < _FAR_BOOK_M else None
 
@@ -98,6 +101,8 @@ class _Trial:
             text = (
                 f"{_title(config, sensor)} silent. Check its power and ground, and that {route}."
             )
+            if "xshuts" in config.wiring_of(sensor):
+                text += " Check the XSHUT wire of every sensor on its bus too."
             return Finding("FAULT", text)
         first, second = keys
         changes = {

@@ -16,7 +16,7 @@ _FADING_DEG = 2.0  # this near that angle, some pings come back and some do not
 _EDGE_ANSWERS = 0.3  # the end of a wall, such as a door frame, is a thin thing
 _EDGE_REACH_M = 2.0
 _CLOSE_M = 1.0  # from here to contact, a soft thing wins back half of the pings that it lost
-_LIGHT_HALF_DEG = {"vl53l1x": 13.5, "vl53l1x-daylight": 13.5}  # a lidar's is 1 degree
+_LIGHT_HALF_DEG = {"vl53l0x": 12.5, "vl53l1x": 13.5, "vl53l1x-daylight": 13.5}  # a lidar: 1
 
 
 def beam_of(sensor: str, rng: Rng, width: float = 0.5, slant: float = 0.5) -> Beam:

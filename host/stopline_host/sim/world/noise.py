@@ -78,6 +78,17 @@ _SONAR = Sensor(
 SONARS = ("hc-sr04", "parallax-ping", "grove-ultrasonic")  # only the first has been recorded
 
 SENSORS = {name: _SONAR for name in SONARS} | {
+    # Not recorded. The data sheet gives 4% at 1.2 m from a white wall; nearer is taken as 2 to 3%.
+    "vl53l0x": Sensor(
+        0.031,
+        0.04,
+        (
+            (0.3, 0.005, 0.0, 0.0, 0.0),
+            (0.6, 0.012, 0.0, 0.0, 0.0),
+            (0.9, 0.027, 0.0, 0.0, 0.0),
+            (1.2, 0.048, 0.0, 0.0, 0.06),
+        ),
+    ),
     "vl53l1x": Sensor(
         0.04,
         0.04,

@@ -5,9 +5,9 @@ from __future__ import annotations
 import struct
 from typing import Any
 
-from .devices import Registers
 from .mount import Mount
 from .surroundings import Surroundings
+from .vl53 import Vl53l0x, Vl53l1x
 
 _US_PER_M = 5800
 _RINGS_US = 35_000  # how long a ping stays loud enough for another sonar to hear
@@ -162,110 +162,12 @@ class Benewake:
             self._send(_with_sum(bytes([0x5A, 5, code, 0])))
 
 
-# Timing budgets in ms by the value at 0x005E, in short and in long mode.
-_BUDGETS_MS = {
-    True: {0x1D: 15, 0x51: 20, 0xD6: 33, 0x1AE: 50, 0x2E1: 100, 0x3E1: 200, 0x591: 500},
-    False: {0x1E: 20, 0x60: 33, 0xAD: 50, 0x1CC: 100, 0x2D9: 200, 0x48F: 500},
-}
-_OSCILLATOR = 37  # clock counts per ms, at 0x00DE
-_VALID, _NO_TARGET, _VERY_CLOSE, _FIRST_SAMPLE = 9, 4, 8, 18
-
-
-class Vl53l1x(Registers):
-    """Continuous ranging behind 16-bit register indexes."""
-
-    address = 0x29
-    index_bytes = 2
-
-    def __init__(self, world: Surroundings, mount: Mount) -> None:
-        self._world, self._mount, spec = world, mount, mount.spec
-        self._xshut: Any = spec.get("xshut")
-        self._interrupt = spec.get("interrupt")
-        self._run = 0
-        self._reset()
-        world.wires.buses[spec["sda"], spec["scl"], self.address] = self
-        if self._xshut is not None:
-            world.wires.watchers[self._xshut] = self._reset
-
-    def _reset(self) -> None:
-        super().__init__(0x200)
-        self._booted_us = self._world.clock.now_us + 1200
-        self._run += 1
-        self._ready = False
-        self._signal = 0
-        self.registers[0x30] = 0x11
-        self.registers[0xE5] = 3
-        struct.pack_into(">H", self.registers, 0xDE, _OSCILLATOR)
-        self.registers[0x10F:0x112] = b"\xea\xcc\x10"
-        self._show_ready()
-
-    def _powered(self) -> bool:
-        held = self._world.wires.outputs.get(self._xshut) == 0  # the breakout board pulls it up
-        return not held and "sensor unplugged" not in self._mount.faults
-
-    def answers(self) -> bool:
-        return self._powered() and self._world.clock.now_us >= self._booted_us
-
-    def show(self) -> None:
-        if not self._powered():
-            self._reset()
-
-    def _show_ready(self) -> None:
-        level = int(self._ready != bool(self.registers[0x30] & 0x10))
-        self.registers[0x31] = 2 | level
-        if self._interrupt is not None:  # open drain, with a pull-up on the breakout board
-            self._world.wires.input(self._interrupt, level if self._powered() else None)
-
-    def store(self, index: int, value: int) -> None:
-        self.registers[index] = value
-        if index == 0x00 and value & 1:
-            self._reset()
-        elif index == 0x86 and value & 1:
-            self._ready = False
-        elif index == 0x87:
-            self._run += 1
-            if value == 0x40:
-                self._range(self._run, True)
-        self._show_ready()
-
-    def _short_mode(self) -> bool:
-        return self.registers[0x60] == 0x07
-
-    def _range(self, run: int, first: bool) -> None:
-        def finish() -> None:
-            if run == self._run:
-                self._publish(first)
-                self._range(run, False)
-
-        timeout, period = struct.unpack_from(">H12xI", self.registers, 0x5E)
-        budget_ms = _BUDGETS_MS[self._short_mode()].get(timeout, 100)
-        wait_ms = budget_ms if first else max(budget_ms, period / _OSCILLATOR / 1.075)
-        self._world.clock.after(wait_ms * 1000, finish, self._world.wires)
-
-    def _publish(self, first: bool) -> None:
-        world = self._world
-        range_m = world.measure(self._mount)
-        if range_m is None or range_m > (1.36 if self._short_mode() else 3.6):
-            status, range_m = _NO_TARGET, world.rng.random() * 3  # still a plausible number
-        else:
-            status = _VERY_CLOSE if range_m < 0.01 else _VALID
-        if "garbage" in self._mount.faults:
-            status, range_m = int(world.rng.random() * 32), world.rng.random() * 60
-        if "sensor frozen" not in self._mount.faults:
-            self._signal = int(500 / (0.1 + range_m * range_m) + world.rng.random() * 12)
-        count = self.registers[0x8B]
-        self.registers[0x89] = _FIRST_SAMPLE if first else status
-        self.registers[0x8B] = 0 if first else 128 if count == 255 else count + 1
-        struct.pack_into(">HH", self.registers, 0x96, round(range_m * 1000), self._signal)
-        self._ready = True
-        self._show_ready()
-
-
 RANGERS: dict[str, Any] = {
     "hc-sr04": Sonar,
     "parallax-ping": Sonar,
     "grove-ultrasonic": Sonar,
     "tf-luna": Benewake,
     "tfmini-s": Benewake,
+    "vl53l0x": Vl53l0x,
     "vl53l1x": Vl53l1x,
 }

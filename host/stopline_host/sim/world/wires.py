@@ -8,6 +8,23 @@ from typing import Any
 RADIO_LED = 64  # stands for the LED of boards that have it behind their radio chip
 
 
+class _Chorus:
+    """I2C devices at one address. All obey, and a low bit from any of them wins."""
+
+    def __init__(self, devices: list[Any]) -> None:
+        self._devices = devices
+
+    def write(self, data: bytes) -> None:
+        for device in self._devices:
+            device.write(data)
+
+    def read(self, count: int) -> bytes:
+        bits = -1
+        for device in self._devices:
+            bits &= int.from_bytes(device.read(count), "big")
+        return bits.to_bytes(count, "big")
+
+
 class Wires:
     def __init__(self) -> None:
         self.outputs: dict[int, float | None] = {}  # the share of time that a pin is held high
@@ -16,7 +33,7 @@ class Wires:
         self.on_bytes: Callable[[int, bytes], Any] = lambda gpio, data: None
         self.watchers: dict[int, Callable[[], None]] = {}
         self.receivers: dict[int, Callable[[bytes], None]] = {}
-        self.buses: dict[tuple[int, int, int], Any] = {}
+        self.buses: dict[tuple[int, int], list[Any]] = {}  # by SDA and SCL
 
     def remove_devices(self) -> None:
         self.watchers, self.receivers, self.buses = {}, {}, {}
@@ -46,6 +63,10 @@ class Wires:
         if gpio in self.receivers:
             self.receivers[gpio](data)
 
+    def join_bus(self, sda: int, scl: int, device: Any) -> None:
+        self.buses.setdefault((sda, scl), []).append(device)
+
     def i2c_device(self, sda: int, scl: int, address: int) -> Any:
-        device = self.buses.get((sda, scl, address))
-        return device if device and device.answers() else None
+        on_bus = self.buses.get((sda, scl), ())
+        found = [device for device in on_bus if device.address == address and device.answers()]
+        return _Chorus(found) if found else None

@@ -79,7 +79,7 @@ class World(Surroundings):
         self.radio = Radio(self, link) if isinstance(link, dict) else None
         named = self.board()[2]
         if "I2C_SDA_1" in named:
-            self.wires.buses[named["I2C_SDA_1"], named["I2C_SCL_1"], Imu.address] = Imu(self)
+            self.wires.join_bus(named["I2C_SDA_1"], named["I2C_SCL_1"], Imu(self))
         led = wiring.get("led")
         self._led_pin = named["LED"] if led == "LED" else RADIO_LED if led is None else led
         self.wires.watchers[self._led_pin] = self._show_led
