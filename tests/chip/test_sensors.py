@@ -103,7 +103,7 @@ with Robot() as robot:
     rig.run_until(lambda: min(rig.world.state()["duty"]) > 0, within_s=0.5)
 
 
-@pytest.mark.parametrize("robot", ["parallax-ping", "vl53l0x", "one bus"])
+@pytest.mark.parametrize("robot", ["parallax-ping", "vl53l0x and vl53l1x"])
 def test_a_stop_for_a_wall(robot):
     rig = at_repl(robot, gap_m=0.75)
     rig.drive_with("""

@@ -54,8 +54,14 @@ def test_a_recovered_sensor_works_again_but_only_after_resume(sensor, death):
 @both_bases
 @pytest.mark.parametrize("sensor", SENSORS)
 def test_a_frozen_sensor_that_still_answers_slows_and_then_brakes(sensor, encoders):
+    def freeze_on_a_distance(world):  # to freeze on no echo is to lose the echo
+        if world.history()["readings"][-1][3] is None:
+            world.after(0.005, freeze_on_a_distance, world)
+        else:
+            world.fault("sensor frozen")
+
     for at_s in moments(3):
-        outcome = drive(fault("sensor frozen"), at_s, kit(sensor, encoders))
+        outcome = drive(freeze_on_a_distance, at_s, kit(sensor, encoders))
         assert "speed limit" in outcome.reasons
         assert outcome.brake_delay_s < 1.5
         assert outcome.ends_safely

@@ -15,7 +15,7 @@ from stopline_host.sim.world import World
 from support import silicon
 from support.chip import Chip
 from support.littlefs import littlefs_image
-from support.workshop import ONE_BUS, RANGES
+from support.workshop import ONE_BUS
 
 BUMPER_PIN = 14
 PICO_FILES_BYTES = 1408 * 1024  # at the end of the flash
@@ -37,8 +37,7 @@ ROBOTS = {
     "tf-luna": _KIT | {"range": {"sensor": "tf-luna", "tx": 4, "rx": 5}},
     "vl53l1x": _KIT | {"range": {"sensor": "vl53l1x", "sda": 4, "scl": 5, "interrupt": 3}},
     "vl53l1x, polled": _KIT | {"range": {"sensor": "vl53l1x", "sda": 4, "scl": 5}},
-    "vl53l0x": _KIT | {"range": RANGES["vl53l0x"]},
-    "one bus": _KIT | {"range": ONE_BUS[:2]},
+    "vl53l0x and vl53l1x": _KIT | {"range": ONE_BUS[:2]},
     "sonar and lidar": _KIT
     | {
         "range": [

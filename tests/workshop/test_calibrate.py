@@ -7,14 +7,23 @@ import pytest
 from stopline import codes
 from stopline_host.commands.ports import reach
 from stopline_host.config import load_robot
-from stopline_host.errors import NotMetError
+from stopline_host.errors import NotMetError, StoplineError
 from stopline_host.sim.port import SimRobot
 from stopline_host.sim.world.body import Body
-from stopline_host.workshop.calibrate import PRESS_TO_READY_S
+from stopline_host.workshop.calibrate import PRESS_TO_READY_S, preparation
 from stopline_host.workshop.fit import fit_calibration
 from support.simulated import robot_config
 from support.terminal import Terminal
-from support.workshop import ROBOTS, calibrated, curve_errors, make_runs, robot, true_stop_m
+from support.workshop import (
+    ONE_BUS,
+    RANGES,
+    ROBOTS,
+    calibrated,
+    curve_errors,
+    make_runs,
+    robot,
+    true_stop_m,
+)
 
 L298N = robot("pico-l298n")
 
@@ -173,3 +182,18 @@ def test_without_runs_nothing_is_written(workbench, stopline):
         done = stopline("calibrate", "--port", sim.path, typed="\n", status=1)
     assert "no calibration runs" in done.stderr
     assert Path("robot.toml").read_bytes() == before
+
+
+def test_a_sensor_that_sees_too_short_a_way_is_refused():
+    with pytest.raises(StoplineError, match="needs a sensor that sees 1 m"):
+        preparation(robot_config(robot(range=RANGES["vl53l0x"])))
+
+
+def test_the_other_sensors_on_its_bus_are_kept_out_of_a_run(tmp_path):
+    front, rear = (
+        ONE_BUS[1] | {"name": "front", "facing_deg": 0},
+        ONE_BUS[0] | {"name": "rear", "facing_deg": 180},
+    )
+    _, (run,) = make_runs(tmp_path, robot(range=[front, rear]), presses=1)
+    assert run.range_mm.max() == pytest.approx(2000, abs=150)
+    assert run.left_duty.any()

@@ -16,7 +16,7 @@ from stopline_host.workshop import diagnosis
 from stopline_host.workshop.sensors import judge_readings
 from support.simulated import in_process, robot_config
 from support.terminal import Terminal
-from support.workshop import RANGES, SONARS, robot
+from support.workshop import ONE_BUS, RANGES, SONARS, robot
 
 FULL = robot(bumper={"pin": 14})
 L298N = robot("pico-l298n")
@@ -46,6 +46,7 @@ MENDED_BY_HAND = [
     ("a wheel turns in the brake state", FULL, {"motors.left": [20, 7]}),
     ("left encoder does not count", FULL, {"encoders.left": [10, 20]}),
     ("range sensor silent", FULL, {"range.trigger": 20, "range.echo": 21}),
+    ("range sensor silent", robot(range=RANGES["parallax-ping"]), {"range.trigger": 20}),
     ("bumper does not switch", FULL, {"bumper.pin": 20}),
     (
         "motor inputs mixed",
@@ -105,6 +106,13 @@ def test_a_miswiring_is_named_and_nothing_else_is_blamed(workbench, name, kit, c
     assert (status, [fault[: len(name)] for fault in faults]) == (1, [name]), screen
     by_setting = (name, kit, changes) in MENDED_BY_A_SETTING
     assert load_robot().wiring() == (wiring if by_setting else as_written)
+
+
+@pytest.mark.parametrize("ranges", [RANGES["vl53l0x"], ONE_BUS[:2]], ids=["alone", "on one bus"])
+def test_a_vl53l0x_passes(workbench, ranges):
+    workbench(robot(range=ranges))
+    status, faults, screen = check()
+    assert (status, faults) == (0, []), screen
 
 
 def test_each_of_several_sensors_is_tried_where_it_looks(workbench):

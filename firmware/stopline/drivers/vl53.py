@@ -71,8 +71,6 @@ class VL53:
             self._free_bus()
             if self._stages is None:
                 self.deliver(FAULT, 0)
-            else:
-                self._start_again()
         if ticks_diff(ticks_ms(), self.since_ms) > _STAGE_MS or self._repeats >= _FROZEN_READINGS:
             self.since_ms = ticks_ms()
             self._repeats = 0
@@ -90,10 +88,14 @@ class VL53:
             self.xshut.init(Pin.OPEN_DRAIN, value=on)
 
     def _next_stage(self, stages: "Iterator[bool]") -> None:
-        for got_further in stages:
-            if got_further:
-                self.since_ms = ticks_ms()
-            return
+        try:
+            for got_further in stages:
+                if got_further:
+                    self.since_ms = ticks_ms()
+                return
+        except BaseException:  # even a Ctrl-C: a start-up that was cut short must not seem done
+            self._start_again()
+            raise
         self._stages = None
         self.since_ms = ticks_ms()
 

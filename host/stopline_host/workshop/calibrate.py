@@ -19,6 +19,7 @@ robot = stopline.robot.Robot(settings=(json.loads(text), text))
 """
 START = f"stopline.workshop.calibration.run(robot, {DUTIES}, {REST_MS})"
 _FAST_MPS = 1.2  # a faster robot needs a longer run-up
+_LEAST_GAP_M = 1.0  # the board starts no run from nearer
 _KIT = "calibration"  # names these runs in their logs
 PRESS_TO_READY_S = 6.5 + REST_MS / 1000
 
@@ -39,12 +40,19 @@ def preparation(config: RobotConfig) -> str:
             "calibrate needs a button, and a built-in range sensor that looks straight ahead; "
             "measure this robot by hand, and set [profile] in robot.toml"
         )
+    if start_gap_m(config) < _LEAST_GAP_M:
+        raise StoplineError(
+            f"calibrate needs a sensor that sees {_LEAST_GAP_M:g} m, and this {front.sensor} is "
+            f"trusted to {start_gap_m(config):g} m; drive it uncalibrated, or measure it by hand "
+            "and set [profile] in robot.toml"
+        )
     # Only the guards brake, on the cautious uncalibrated figures: the neuron would leave no
     # run-up in a small room. The speed cap is for unseen obstacles, and the wall is in sight.
     figures = config.profile.model_copy(update={"sensor_reach_m": LIMITS["sensor_reach_m"][1]})
     # The other sensors rest. They would take turns from this one, and slow it for a side wall.
     changes = {"ranges": [front], "profile": figures, "kit": _KIT, "log_buffer_kib": 16}
     document = settings_document(config.model_copy(update=changes), shadow=True)
+    document["wiring"]["ranges"] = [config.wiring_of(front)]  # it shuts down those on its bus
     document["params"][state.SHADOW - state.FIELDS] = state.MEASURING
     return _PREPARE.format(text=settings_file(document).partition(b"\n")[2])
 

@@ -27,8 +27,9 @@ def check_sensors(probe: Probe, config: RobotConfig, person: Person) -> Iterator
     """Leaves the robot on its box. Of several, a book tells which is which; a wall cannot."""
     stand = "Stand the robot on a box with its wheels off the ground, {}and switch the battery on."
     if len(config.ranges) == 1:
-        facing = f"facing a wall about {_WALL_M:g} m away, "
-        person.lift(stand.format(facing), _WALL_M, config.front.facing_deg)
+        wall_m = min(_WALL_M, config.front.part.profile.reach_m)
+        facing = f"facing a wall about {wall_m:g} m away, "
+        person.lift(stand.format(facing), wall_m, config.front.facing_deg)
         yield _Trial(probe, config, person, config.front).finding()
         return
     person.lift(stand.format("with nothing near it, "), _WALL_M, 0)
