@@ -18,7 +18,10 @@ if _folder := getattr(sys.modules["stopline"], "__path__", None):
 
 # ruff: noqa: E402
 from . import codes
-from .core import state
+
+# `decide` loads here, and not from deep within the session's imports, where it would leave a
+# timer's callback too little stack.
+from .core import decide, state  # noqa: F401
 from .emitters import micropython
 from .runtime.close_up import CloseUp
 from .runtime.session import Session

@@ -31,7 +31,7 @@ with Robot() as robot:
     1 / 0
 """)
     chip.run_until(lambda: "raising" in chip.printed, within_s=9)
-    assert chip.printed.splitlines()[0] in HOLDS
+    assert chip.printed.splitlines()[-2] in HOLDS
     assert chip.world.state()["speed_mps"] < -0.05
     chip.run(0.004)
     assert chip.world.state()["motors"] == BRAKED

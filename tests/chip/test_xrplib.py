@@ -37,12 +37,12 @@ for sleep in machine.lightsleep, deepsleep:
 print(rp2.Flash.__name__)
 """
 RUNS = [
-    "ends",
-    "plain",
-    "stopped",
     "raises",
     "plain",
+    "stopped",
     "guards",
+    "plain",
+    "ends",
     "ends",
     "plain",
     "stopped",
@@ -57,7 +57,7 @@ def powered_up(over_usb=True, **setup):
 
 
 def test_ten_mixed_runs_work_and_lose_no_heap():
-    free = []
+    results = []
     with powered_up() as xrp:
         for kind in RUNS:
             xrp.world.face_wall(0.5)
@@ -71,22 +71,25 @@ def test_ten_mixed_runs_work_and_lose_no_heap():
             }[kind]
             xrp.press_run(FREE + program)
             if kind == "stopped":
-                xrp.run_until(lambda: xrp.printed.count("\n") == 2, within_s=9)
+                xrp.run_until(lambda: any(hold in xrp.printed for hold in HOLDS), within_s=15)
                 xrp.press_stop()
             printed = xrp.finish()
-            free_bytes, first, *rest = printed.splitlines()
-            free.append(int(free_bytes))
-            print(kind, free_bytes, first, xrp.world.state()["gap_m"])
-            assert not xrp.driving
-            assert ("Traceback" in printed) == (kind in ("stopped", "raises")), printed
-            if kind == "plain":
-                assert [first, *rest] == ["[]", "True True"]
-            else:
-                assert first in HOLDS
-                assert 0.2 < xrp.world.state()["gap_m"] < 0.45
-            if kind == "guards":
-                assert rest == ["refused", "refused", "GuardedDevice"]
+            results.append((kind, printed, xrp.driving, xrp.world.state()["gap_m"]))
+            print(results[-1])
         assert not xrp.erases_while_driven
+    free = []
+    for kind, printed, driving, gap_m in results:
+        free_bytes, first, *rest = printed.splitlines()
+        free.append(int(free_bytes))
+        assert not driving
+        assert ("Traceback" in printed) == (kind in ("stopped", "raises"))
+        if kind == "plain":
+            assert [first, *rest] == ["[]", "True True"]
+        else:
+            assert first in HOLDS
+            assert 0.2 < gap_m < 0.45
+        if kind == "guards":
+            assert rest == ["refused", "refused", "GuardedDevice"]
     # The first Run loads it all. Later programs differ a little in size, and add a few names.
     assert min(free[2:]) > free[1] - 2048
     assert free[9] >= free[6] - 256

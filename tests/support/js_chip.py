@@ -26,7 +26,8 @@ from support.littlefs import littlefs_image
 
 SLICE_NS = 2_000_000
 QUIET_SLICE_NS = 100_000_000  # while the world is still; an output or a print cuts it short
-# The emulator has no radio. This keeps the handler, so that a test can play the editor's part.
+# The emulator has no radio. The stand-in keeps the handler, so that a test can play the editor's part.
+NO_RADIO = "[CYW43] Failed to start CYW43\n"
 BLUETOOTH = b"""
 UUID = str
 class BLE:
@@ -144,7 +145,7 @@ class JsChip(Console):
         self.run_until(lambda: self.usb.from_chip.endswith(b"\x04>"), within_s)
         printed = self.printed[len("OK") : -len("\x04>")].replace("\r\n", "\n")
         self.type("\r\x02", until=">>> ")
-        return printed.rstrip("\x04")
+        return printed.rstrip("\x04").replace(NO_RADIO, "")
 
 
 def flash_with(kit, uf2, files, deployed=True):
