@@ -219,7 +219,8 @@ class _Xrp(Session):
 def _make_room() -> None:
     # For the beta board, which has yet to compile whatever the program imports after protect().
     if gc.mem_free() < _SMALL_HEAP_BYTES:
-        gc.threshold(_COLLECT_BYTES)  # else what is kept gets strewn over the heap, in small gaps
+        if gc.threshold() < 0:  # XRPLib.defaults sets its own
+            gc.threshold(_COLLECT_BYTES)  # else what is kept is strewn about, leaving small gaps
         # The gamepad's big file no longer compiles once XRPLib.defaults is in, so it goes first.
         # The editors leave the program's text in a global.
         for text in __import__("__main__").__dict__.values():
