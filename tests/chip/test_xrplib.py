@@ -17,9 +17,9 @@ GAMEPAD = "from XRPLib.gamepad import *\ngamepad = Gamepad.get_default_gamepad()
 FREE = "gc.collect()\nprint(gc.mem_free())\n"
 UNTIL_HELD = """
 drivetrain.set_effort(0.9, 0.9)
-while not robot.braking:
+while not (robot.latched or robot.braking and drivetrain.get_left_encoder_position() > 2):
     time.sleep_ms(20)
-print(robot.reason)
+print(robot.error or robot.reason)
 """
 PLAIN = """
 drivetrain.set_effort(0.9, 0.9)
