@@ -60,7 +60,7 @@ def test_ten_mixed_runs_work_and_lose_no_heap():
     results = []
     with powered_up() as xrp:
         for kind in RUNS:
-            xrp.world.face_wall(0.5)
+            xrp.world.face_wall(0.5 if kind == "plain" else 0.8)
             program = {
                 "ends": PROTECT + DEFAULTS + UNTIL_HELD,
                 "plain": DEFAULTS + PLAIN,
@@ -87,7 +87,7 @@ def test_ten_mixed_runs_work_and_lose_no_heap():
             assert [first, *rest] == ["[]", "True True"]
         else:
             assert first in HOLDS
-            assert 0.2 < gap_m < 0.45
+            assert 0.2 < gap_m < 0.6
         if kind == "guards":
             assert rest == ["refused", "refused", "GuardedDevice"]
     # The first Run loads it all. Later programs differ a little in size, and add a few names.

@@ -26,7 +26,7 @@ from support.littlefs import littlefs_image
 
 SLICE_NS = 2_000_000
 QUIET_SLICE_NS = 100_000_000  # while the world is still; an output or a print cuts it short
-# The emulator has no radio. The stand-in keeps the handler, so that a test can play the editor's part.
+# The emulator has no radio. The stand-in keeps its handler, so that a test can play the editor.
 NO_RADIO = "[CYW43] Failed to start CYW43\n"
 BLUETOOTH = b"""
 UUID = str
@@ -138,7 +138,11 @@ class JsChip(Console):
         self.type(xrplib.CLEAR_OUT + xrplib.WRAPPER + "\x04", until="OK")
 
     def press_stop(self):
-        self.usb.send(b"\r\x03")
+        """Again and again, as the editors do, since XRPLib's timers may swallow a Ctrl-C."""
+        for _ in range(20):
+            if '"program.py"' not in self.printed:
+                self.usb.send(b"\x03")
+                self.run(1)
 
     def finish(self, within_s=30):
         """What the program printed, once it has ended and the editor's prompt is back."""

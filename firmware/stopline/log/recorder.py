@@ -161,7 +161,14 @@ class Recorder:
         # If the buffer allows, the snapshot is at most a fifth of a full block.
         slots = max(4, buffer_kib * 1024 // (5 * opening_bytes))
         slot_bytes = max(buffer_kib * 1024 // slots, opening_bytes + 1024) // 4 * 4
-        self.ring = bytearray(slots * slot_bytes)
+        while True:
+            try:
+                self.ring = bytearray(slots * slot_bytes)
+                break
+            except MemoryError:  # a shorter log is better than a robot that cannot start
+                if slots == 4:
+                    raise
+                slots = max(4, slots // 2)
         self.state = s
         self._saved = 0
         self.control = c = array("i", bytes(4 * (SLOT_TABLE + 2 * slots)))
