@@ -23,6 +23,9 @@ const bases = name === "RP2350" ? startRp2350() : startRp2040();
 
 function startRp2040() {
   parts.flashOnSsi(mcu, flash);
+  // The flash's select pin reads high, so BOOTSEL is not pressed.
+  const read = mcu.sio.readUint32.bind(mcu.sio);
+  mcu.sio.readUint32 = (offset, from) => (offset === 0x08 ? 2 : read(offset, from));
   core.VTOR = 0x10000100; // past the second-stage loader
   core.reset();
   return { power: 0x40010, pins: 0x40014, pads: 0x4001c, pwm: 0x40050, watchdog: 0x40058 };
