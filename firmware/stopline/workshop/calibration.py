@@ -21,7 +21,8 @@ _FIRST_STOP = (400, 500)
 
 
 def run(robot: "Any", duties: "tuple[float, ...]", rest_ms: int) -> None:
-    last_stop = _FIRST_STOP
+    last_mm, last_mm_s = _FIRST_STOP
+    mm_s_per_duty = 0.0
     for duty in duties:
         stop = None
         while not stop:
@@ -30,12 +31,13 @@ def run(robot: "Any", duties: "tuple[float, ...]", rest_ms: int) -> None:
             sleep_ms(_HAND_AWAY_MS)
             with robot:  # afresh, or it would remember the hand that carried it as an obstacle
                 sleep_ms(_STAND_MS)
-                stop = _approach(robot, duty, rest_ms, *last_stop)
-        last_stop = stop
+                stop = _approach(robot, duty, rest_ms, last_mm, last_mm_s, duty * mm_s_per_duty)
+        last_mm, last_mm_s = stop
+        mm_s_per_duty = last_mm_s / duty
 
 
 def _approach(
-    robot: "Any", duty: float, rest_ms: int, last_mm: int, last_mm_s: int
+    robot: "Any", duty: float, rest_ms: int, last_mm: int, last_mm_s: int, expected_mm_s: float
 ) -> "tuple[int, int] | None":
     # Returns how far the stop took and from what speed, or None if the run must be repeated.
     start_mm = gap_mm = robot.distance_mm or 0
@@ -53,8 +55,8 @@ def _approach(
         if driven_ms - seen_ms > _UNSEEN_MS or gap_mm > start_mm + _WRONG_WAY_MM:
             break
         # The guards trust brakes that are not measured yet. This does not: at worst, a stop
-        # grows with the square of the speed.
-        if gap_mm < _KEEP_MM + last_mm * (closing_mm_s / last_mm_s) ** 2:
+        # grows with the square of the speed. The measured speed lags as the robot sets off.
+        if gap_mm < _KEEP_MM + last_mm * (max(closing_mm_s, expected_mm_s) / last_mm_s) ** 2:
             break
         sleep_ms(10)
         driven_ms = ticks_diff(ticks_ms(), began_ms)
