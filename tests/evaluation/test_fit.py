@@ -249,9 +249,10 @@ def test_a_trained_models_threshold_still_moves_its_line(many_approaches):
     assert 0.1 < neuron.threshold < 0.9
 
 
-def test_runs_at_one_speed_say_so_and_runs_at_several_do_not(many_approaches, runs):
+def test_runs_at_one_speed_say_so_and_runs_at_several_do_not(many_approaches, tmp_path):
     assert "only one speed, about 0.7" in fit([many_approaches], new_weights=True).notes[-1]
-    assert not any("one speed" in note for note in fit([runs], new_weights=False).notes)
+    noisy_approaches(tmp_path, 1, 12)
+    assert not any("one speed" in note for note in fit([tmp_path], new_weights=False).notes)
 
 
 def test_the_report_offers_the_threshold_that_tune_chooses(many_approaches, runs):

@@ -116,7 +116,7 @@ def test_each_block_of_a_robot_with_four_sensors_replays_exactly_by_itself(
     sensors = tuple(SensorProfile(f"s{facing}", facing) for facing in (0, 40, -40, 180))
     writer = RunWriter(Profile(sensors, encoders="quadrature", metres_per_count=3e-4))
     steps = []
-    for inputs, named in islice(turmoil(random.Random(5), len(sensors)), 2500):
+    for inputs, named in islice(turmoil(random.Random(5), len(sensors)), 2510):
         writer.step(*inputs, **named)
         steps.append(writer.state[: state.FIELDS])
     header, *blocks, _ = (chunk(*part[:3]) for part in chunks(writer.data()))

@@ -88,14 +88,13 @@ def test_a_latch_that_outlives_its_run_counts_once(tmp_path, resumed):
     assert [stop.reason for trace in traces for stop in trace.stops] == ["program error"]
 
 
-def test_a_new_block_remembers_an_obstacle_in_the_blind_zone(tmp_path):
+def test_a_new_block_remembers_an_obstacle_that_has_fallen_silent(tmp_path):
     board = in_process(tmp_path, kit("tfmini-s"), seed=1)
     board.world.face_wall(2.5)
-    board.world.when_moving(1, "drop_obstacle", 0.11)
-    board.world.when_moving(4, "fault", "echo lost")
-    for seconds in (5, 3):
+    board.world.when_moving(2, "fault", "echo lost")
+    for seconds in (8, 3):
         board.run(program(f"time.sleep({seconds})\nprint(robot.reason)"))
-        assert board.output.endswith("too close\n>>> ")
+        assert board.output.endswith("echo lost\n>>> ")
     assert not board.world.state()["collisions"]
 
 

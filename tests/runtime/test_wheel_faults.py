@@ -64,6 +64,7 @@ def test_a_stop_that_takes_too_long_is_held_to_its_end(trouble, encoders):
 def test_brakes_far_weaker_than_configured_latch():
     boastful = kit(profile={"brake_lag_s": 0.01, "brake_decel_mps2": 9.0})
     source = program("time.sleep(6)", effort=1.0)
-    outcome = drive(fault("weak brakes"), 0.1, boastful, source, wall_m=1.8)
+    smooth_floor = {"rolling_mps2": 0.15}  # so that the stop overruns its room by far
+    outcome = drive(fault("weak brakes"), 0.1, boastful, source, wall_m=2.7, body=smooth_floor)
     assert outcome.last_reason == "weak brakes"
     assert not outcome.set_off_again
