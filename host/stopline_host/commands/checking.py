@@ -44,6 +44,8 @@ def check_robot(port: str | None, kit_or_file: str | None) -> None:
             print("Now the board is timed, and made to reset itself. Leave the robot on its box.")
             show(promises.time_board(board))
         try:
+            if sim:  # let main.py finish starting
+                sim.wait(_RESET_S)
             promises.starve_watchdog(Board(transport, name))
             if sim:  # which has power only while its port is open
                 sim.wait(_RESET_S)
