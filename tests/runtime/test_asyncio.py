@@ -72,7 +72,8 @@ def test_a_task_stops_for_a_wall_and_only_the_flash_holds_up_the_others(fresh):
     reasons, stalled_ms = printed.split()[0], int(printed.split()[-1])
     assert reasons in HOLDS
     assert 0.2 < world.state()["gap_m"] < 0.6
-    assert stalled_ms < 60 * (world.state()["erases"] - erases)
+    # An erase takes 45 ms and its pages 7. The wait is 5 ms, and may end a 10 ms tick late.
+    assert stalled_ms < 67 * (world.state()["erases"] - erases)
 
 
 @pytest.mark.parametrize("opening", ["with", "async with"])

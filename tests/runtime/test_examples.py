@@ -19,6 +19,7 @@ WITH_A_SIDE_SONAR = kit() | {"range": [SONAR | {"name": "front"}, LEFT]}
 def run(simulated, example, seconds=None):
     """What it printed, and the robot's path. It must touch nothing, and end braked."""
     robot, board = simulated
+    board.run("import random\nrandom.seed(1)")
     robot.world.follow()
     text = (EXAMPLES / f"{example}.py").read_text()
     source = f"lines = []\nexec({text!r}, {{'print': lambda *values: lines.append(values)}})"
