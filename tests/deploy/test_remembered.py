@@ -24,9 +24,11 @@ def deployed(switch_on, tmp_path, monkeypatch):
     Path("app.py").write_text("print(1)")
 
     def run(robot="robot.toml", threshold=None, model=None, app=None, name=None, shadow=False):
+        sim.wait(1)  # as between two typed commands, so that main.py has started
         Deployer(robot, asked_for(threshold, model, app), name, shadow).deploy(
             sim.path, False, None
         )
+        sim.wait(1)
         with reach(sim.path) as board:
             return board.settings() | {"app": "/stopline_app.py" in board.sizes("/")}
 

@@ -120,7 +120,10 @@ class Console(Stream):
             else:
                 self.chip.wait(_WRITE_TIMEOUT_US)
         if self._duplicate:
-            self._duplicate.write(data)
+            try:
+                self._duplicate.write(data)
+            except Exception:  # MicroPython drops a second console that fails
+                self._duplicate = None
 
     def write_text(self, text: Any) -> int:
         with self.chip:

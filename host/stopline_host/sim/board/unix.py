@@ -147,7 +147,10 @@ class Host:
             if file is self._files["requests"]:
                 self._answer(file.readline())
             elif file is self._files["usb"]:
-                self._chip.console.receive(file.read(4096) or b"")
+                data = file.read(4096) or b""
+                if b"\x03" in data and self._grace_until_us <= self._world.clock.now_us:
+                    self._grace_until_us = 0  # the last Ctrl-C was lost, so this one gets time too
+                self._chip.console.receive(data)
             else:
                 data = file.read(4096)
                 if data and self._world.radio:
